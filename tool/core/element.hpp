@@ -1,0 +1,94 @@
+// The scalars that buffers hold, and what a workload fills them with.
+//
+// This file includes nothing, because it is also compiled as device code: the worker fills buffers on the GPU, and
+// the model reads the same values on the CPU without storing them.
+#pragma once
+
+#ifdef __CUDACC__
+#define WINNOW_ANYWHERE __host__ __device__ inline
+#else
+#define WINNOW_ANYWHERE inline
+#endif
+
+namespace winnow {
+
+enum class ScalarType : int { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
+
+WINNOW_ANYWHERE bool is_real(ScalarType type) { return type >= ScalarType::f16; }
+
+WINNOW_ANYWHERE bool is_signed(ScalarType type) {
+  return type == ScalarType::i8 || type == ScalarType::i16 || type == ScalarType::i32 || type == ScalarType::i64;
+}
+
+WINNOW_ANYWHERE int size_of(ScalarType type) {
+  if (type <= ScalarType::u8) return 1;
+  if (type <= ScalarType::u16 || type == ScalarType::f16 || type == ScalarType::bf16) return 2;
+  return type <= ScalarType::u32 || type == ScalarType::f32 ? 4 : 8;
+}
+
+using Bits = unsigned long long;
+
+template <class To, class From>
+WINNOW_ANYWHERE To reinterpret(From from) {
+  union {
+    From from;
+    To to;
+  } both{from};
+  return both.to;
+}
+
+/// `value` as that type stores it. The 16-bit types round toward zero, so that a value below a bound stays below it.
+WINNOW_ANYWHERE Bits encode(ScalarType type, double value) {
+  if (type == ScalarType::boolean) return value != 0 ? 1 : 0;
+  if (!is_real(type)) return value < 0 ? static_cast<Bits>(static_cast<long long>(value)) : static_cast<Bits>(value);
+  if (type == ScalarType::f64) return reinterpret<Bits>(value);
+  const unsigned single = reinterpret<unsigned>(static_cast<float>(value));
+  if (type != ScalarType::f16) return type == ScalarType::f32 ? single : single >> 16;
+  const unsigned sign = single >> 16 & 0x8000;
+  const double magnitude = value < 0 ? -value : value;
+  if (magnitude >= 0x1p16) return sign | 0x7C00;
+  if (magnitude < 0x1p-14) return sign | static_cast<unsigned>(magnitude * 0x1p24);
+  return sign | (((single & 0x7FFFFFFF) >> 13) - ((127 - 15) << 10));
+}
+
+/// The value of a floating type's bits.
+WINNOW_ANYWHERE double decode_real(ScalarType type, Bits bits) {
+  if (type == ScalarType::f64) return reinterpret<double>(bits);
+  const auto low = static_cast<unsigned>(bits);
+  if (type != ScalarType::f16) return reinterpret<float>(type == ScalarType::f32 ? low : low << 16);
+  const unsigned shifted = (low & 0x7FFF) << 13;
+  const bool special = (low & 0x7C00) == 0x7C00;
+  const double magnitude = special ? reinterpret<float>(shifted | 0x7F800000) : reinterpret<float>(shifted) * 0x1p112;
+  return (low & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+struct Fill {
+  enum class Kind : int { constant, iota, random, random_in_range };
+  Kind kind = Kind::constant;
+  double low = 0;  ///< Also the constant.
+  double high = 0;
+  Bits seed = 0;
+};
+
+/// The scalar at byte `offset` of a buffer, which lies in its element number `element`.
+WINNOW_ANYWHERE Bits filled_bits(const Fill& fill, ScalarType type, Bits element, Bits offset) {
+  if (fill.kind == Fill::Kind::constant) return encode(type, fill.low);
+  if (fill.kind == Fill::Kind::iota) return encode(type, static_cast<double>(element));
+  // SplitMix64, with the offset as its counter.
+  Bits random = fill.seed + (offset + 1) * 0x9E3779B97F4A7C15ULL;
+  random = (random ^ (random >> 30)) * 0xBF58476D1CE4E5B9ULL;
+  random = (random ^ (random >> 27)) * 0x94D049BB133111EBULL;
+  random ^= random >> 31;
+  const bool ranged = fill.kind == Fill::Kind::random_in_range;
+  if (is_real(type)) {
+    const double unit = static_cast<double>(random >> 40) * 0x1p-24;
+    const double value = ranged ? fill.low + unit * (fill.high - fill.low) : unit;
+    const bool rounds_to_bound = ranged && type != ScalarType::f64 && static_cast<float>(value) >= fill.high;
+    return encode(type, rounds_to_bound ? fill.low : value);
+  }
+  if (ranged) return encode(type, fill.low) + random % (static_cast<Bits>(fill.high - fill.low - 1) + 1);
+  if (type == ScalarType::boolean) return random & 1;
+  return size_of(type) >= 4 ? random >> 33 : random;
+}
+
+}  // namespace winnow

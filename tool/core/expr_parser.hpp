@@ -1,0 +1,26 @@
+// Reads the arithmetic subset of C++ into an Expr.
+#pragma once
+
+#include <functional>
+
+#include "core/expr.hpp"
+#include "core/tokens.hpp"
+
+namespace winnow {
+
+inline constexpr int kMaxNesting = 200;
+inline constexpr size_t kMaxExpressionSize = 4000;
+
+/// What the names in an expression mean. A hook that is empty, or returns nothing, leaves the name to the parser:
+/// a plain name stays symbolic, and only built-in functions and types are known.
+struct Vocabulary {
+  std::function<Expr(const std::string& name, const Location& where)> name;
+  std::function<std::optional<Expr>(const std::string& function, const std::vector<Expr>& arguments)> call;
+  std::function<std::optional<Expr>(const std::string& type, const Location& where)> size_of;
+};
+
+/// Reads all that is left of `tokens` as one expression.
+Expr parse_expression(TokenCursor tokens, const Vocabulary& vocabulary = {});
+Expr parse_expression(std::string_view text, const Location& origin = {});
+
+}  // namespace winnow

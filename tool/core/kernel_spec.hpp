@@ -1,0 +1,145 @@
+// All that the front end learns about one kernel and the launches that treat it alike.
+//
+// Expressions name tunables, scalars (kernel arguments and launcher variables) and `gpu.*`.
+#pragma once
+
+#include <array>
+
+#include "core/diagnostic.hpp"
+#include "core/source_plan.hpp"
+#include "core/space.hpp"
+#include "core/workload.hpp"
+
+namespace winnow {
+
+inline constexpr const char* kGpuSmCount = "gpu.sm_count";
+inline constexpr const char* kGpuArch = "gpu.arch";
+inline constexpr const char* kGpuMaxShared = "gpu.max_shared_bytes";
+
+/// How to write an integer so that it has the type of the one it replaces.
+struct Spelling {
+  std::string prefix;
+  std::string suffix;
+  std::string operator()(int64_t value) const;
+};
+
+struct Tunable : Parameter {
+  enum class Kind { template_parameter, launcher_variable, macro, constant, launch_only, compiler_knob };
+  Kind kind = Kind::macro;
+  Location declared;
+  Spelling spelling;
+  std::vector<Span> definitions;     ///< The values in the source that a fixed tunable replaces.
+  std::optional<Diagnostic> escape;  ///< Set if it is fixed: one value for the whole build.
+  bool held = false;                 ///< Fixed, and that value can only be the default.
+};
+
+/// A parameter of the kernel, or a device variable that it reaches.
+struct Holder {
+  enum class Kind { parameter, read_only_variable, writable_variable };
+  Kind kind = Kind::parameter;
+  std::string name;  ///< Qualified, for a variable.
+  std::string type;
+  size_t size = 0;
+};
+
+/// A part of a holder that a workload can name: `n`, `p.data`, `weights`.
+struct Slot {
+  enum class Kind { scalar, pointer, array };
+  Kind kind = Kind::scalar;
+  std::string name;
+  size_t holder = 0;
+  size_t offset = 0;
+  std::string member;  ///< The path from the holder, such as `.data`.
+  Layout layout;       ///< Of the scalar, or of one element.
+  size_t count = 1;    ///< Of an array.
+  bool required = true;
+  bool writable = false;
+  std::optional<Expr> from_site;  ///< What the launch passes, where that is known.
+  Location declared;
+};
+
+struct Geometry {
+  std::array<Expr, 3> grid = {1, 1, 1};
+  std::array<Expr, 3> block = {1, 1, 1};
+  Expr shared = 0;
+
+  /// Grid, block and shared size, in that order.
+  std::array<Expr, 7> parts() const { return {grid[0], grid[1], grid[2], block[0], block[1], block[2], shared}; }
+  Expr& part(size_t index) { return index < 3 ? grid[index] : index < 6 ? block[index - 3] : shared; }
+};
+
+struct Site {
+  Location where;
+  Span opening;  ///< `kernel<<<`
+  Span middle;   ///< `>>>(`
+  Span closing;  ///< `)`
+  size_t arguments = 0;
+  Span declare_at;  ///< In front of the namespace-scope declaration that holds the launch.
+  std::vector<std::string> namespaces;
+  std::map<std::string, std::string> launcher_scalars;  ///< How the site spells each scalar that is no argument.
+  Names real_scalars;                                   ///< Those of them that are not integers.
+  std::vector<std::string> callee_locals;               ///< Variables that only `opening` may be using.
+};
+
+/// A type, or a number that may follow tunables.
+struct TemplateArgument {
+  std::string type;
+  std::optional<Expr> value;
+  Spelling spelling;
+};
+
+/// A place where the code may assume that `divisor` divides `numerator`.
+struct Division {
+  Expr numerator;
+  Expr divisor;
+  bool operator==(const Division&) const = default;
+};
+
+struct WorkloadItem {
+  enum class Kind { scalar, filled, file, alias };
+  Kind kind = Kind::scalar;
+  std::string name;
+  Location where;
+  Expr value;  ///< The scalar, or the buffer's count.
+  Fill::Kind fill = Fill::Kind::constant;
+  Expr low, high;
+  std::string other;  ///< The file's path, or the buffer that this one is.
+};
+using WorkloadSpec = std::vector<WorkloadItem>;
+
+struct KernelSpec {
+  std::string name;
+  std::string qualified_name;
+  Location where;
+  Location annotated;  ///< The first pragma. Launches that differ give several specs with the same one.
+  std::vector<Tunable> tunables;
+  std::vector<Expr> constraints;
+  std::vector<WorkloadSpec> workloads;
+  Tolerance tolerance;
+  Names ignored;
+
+  std::vector<Holder> holders;  ///< Parameters first.
+  std::vector<Slot> slots;
+  std::optional<std::vector<TemplateArgument>> template_arguments;
+  Geometry geometry;
+  std::array<bool, 7> restated = {};  ///< The parts of the geometry that a `launch` clause gives.
+  std::optional<Expr> bounds;
+  std::vector<Site> sites;
+  std::vector<Division> kernel_divisions;
+
+  std::vector<Slice> slices;
+  std::string pragma_digest;
+};
+
+std::vector<Parameter> parameters_of(const KernelSpec& kernel);
+Names tunable_names(const KernelSpec& kernel);
+Config default_config(const KernelSpec& kernel);
+Bindings bindings_of(const KernelSpec& kernel, const Config& config);
+/// The defaults, with the fixed tunables of `config`: what runs when no table entry applies.
+Config base_of(const KernelSpec& kernel, const Config& config);
+const Slice& slice_of(const KernelSpec& kernel, const Config& config);
+const Slot* find_slot(const KernelSpec& kernel, const std::string& name);
+/// The scalars that a dispatcher can read at each launch, other than those which follow tunables.
+Names launch_scalars(const KernelSpec& kernel);
+
+}  // namespace winnow

@@ -1,0 +1,41 @@
+// The outcome of tuning one kernel for one GPU and workload: an entry of the lock file and of a launch table.
+#pragma once
+
+#include "core/expr.hpp"
+
+namespace winnow {
+
+/// When a variant is known to be right, beyond what its `where` clauses and the hardware say.
+struct Guards {
+  std::vector<Expr> conditions;          ///< Over the launch's scalars.
+  std::map<std::string, int> alignment;  ///< In bytes, by pointer argument.
+  bool operator==(const Guards&) const = default;
+};
+
+struct Selection {
+  enum class Source { measured, predicted, fallback };
+
+  std::string target;  ///< The build target, where one source is compiled for several.
+  std::string file;
+  std::string kernel;
+  std::string fingerprint;
+  std::string gpu;
+  std::string device;  ///< The name that the CUDA runtime gives that GPU.
+  int arch = 0;
+  Bindings workload;
+  Bindings config;
+  Source source = Source::fallback;
+  bool timed = false;     ///< The choice rests on timings, even if the default won.
+  bool verified = false;  ///< It was built by nvcc and matched the default on some GPU.
+  double time_ms = 0;
+  double default_ms = 0;
+  Guards guards;
+  std::string toolkit;
+};
+
+inline std::string_view to_string(Selection::Source source) {
+  if (source == Selection::Source::fallback) return "default";
+  return source == Selection::Source::measured ? "measured" : "predicted";
+}
+
+}  // namespace winnow

@@ -1,0 +1,19 @@
+// What a compiler command says about how one source is read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace winnow {
+
+struct SourceOptions {
+  std::string file;                       ///< Absolute.
+  std::string standard = "c++17";         ///< nvcc's default.
+  std::vector<std::string> preprocessor;  ///< -D, -U, -I, -isystem and -include, as Clang reads them, in order.
+  std::vector<std::string> device_flags;  ///< Those that change device code, as NVRTC reads them, sorted.
+  std::vector<std::string> toolkit_includes;
+  int toolkit_major = 0;
+  int toolkit_minor = 0;
+};
+
+}  // namespace winnow

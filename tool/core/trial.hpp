@@ -1,0 +1,48 @@
+// One configuration, evaluated once. A variant that fails is a trial like any other.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/space.hpp"
+
+namespace winnow {
+
+/// The rungs of the funnel, cheapest first.
+enum class Fidelity { predicted, measured, confirmed };
+
+enum class Status { ok, compile_failed, launch_failed, wrong_result, out_of_bounds, faulted, timed_out, not_recorded };
+
+std::string_view to_string(Status status);
+std::optional<Status> status_named(std::string_view name);
+
+/// What the compiler says that a kernel uses.
+struct Resources {
+  int registers = 0;
+  int shared_bytes = 0;
+  int local_bytes = 0;  ///< The stack frame, spills included.
+  int spill_store_bytes = 0;
+  int spill_load_bytes = 0;
+};
+
+struct Trial {
+  Config config;
+  Fidelity fidelity = Fidelity::predicted;
+  Status status = Status::ok;
+  double time_ms = 0;
+  double noise_ms = 0;    ///< The standard error of the time.
+  bool verified = false;  ///< Its outputs matched the default's on a GPU.
+  std::string detail;     ///< The limiter of a prediction, or why the trial failed.
+
+  bool ok() const { return status == Status::ok; }
+};
+
+/// Turns configurations into trials: the model, a GPU, a recorded space.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+  /// One trial for each configuration, in order.
+  virtual std::vector<Trial> evaluate(std::span<const Config> configs, Fidelity fidelity) = 0;
+};
+
+}  // namespace winnow

@@ -1,0 +1,58 @@
+// Child processes. None is started through a shell, each can be killed, and none outlives Winnow.
+//
+// A server is a child that answers messages on its standard input and output. A message is its length, as eight
+// little-endian bytes, and then that many bytes.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/files.hpp"
+
+namespace winnow {
+
+using CommandLine = std::vector<std::string>;
+inline constexpr double kNoDeadline = std::numeric_limits<double>::infinity();
+
+struct Finished {
+  int status = 0;  ///< The exit status, or 128 plus the signal.
+  bool timed_out = false;
+  std::string output;  ///< Standard output and error together.
+};
+
+/// Runs a command to its end, in `folder` if one is given. Past the deadline its whole process group is killed.
+Finished run_captured(const CommandLine& command, double deadline_seconds, const fs::path& folder = {});
+
+/// Runs a command with this process's own streams, and returns its status.
+int run_attached(const CommandLine& command);
+
+class Server {
+ public:
+  explicit Server(const CommandLine& command);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  struct Reply {
+    enum class Outcome { answered, died, timed_out };
+    Outcome outcome = Outcome::answered;
+    std::string message;
+  };
+  /// After any outcome but `answered` the server is of no more use.
+  Reply ask(std::string_view message, double deadline_seconds);
+
+ private:
+  int pid_ = -1;
+  int socket_ = -1;
+};
+
+/// The server's side: answers messages until its input closes. Whatever else it prints goes to standard error.
+void serve(const std::function<std::string(const std::string&)>& answer);
+
+/// The path of one of Winnow's own programs, which stand side by side.
+std::string sibling_program(const std::string& name);
+
+}  // namespace winnow
