@@ -1,0 +1,30 @@
+// The clauses of `#pragma winnow`, split into names and values. What a value means is decided later.
+#pragma once
+
+#include "core/tokens.hpp"
+
+namespace winnow::frontend {
+
+/// `NAME = VALUE`; the condition of a `where` has no name.
+struct Assignment {
+  std::string name;
+  Location where;
+  std::vector<Token> value;
+  Location end;
+};
+
+struct Annotation {
+  Location where;
+  std::vector<Assignment> tunes, conditions, defaults, checks, launches;
+  std::vector<std::vector<Assignment>> workloads;
+};
+
+/// Adds the clauses of one pragma, whose tokens follow `#pragma winnow` at `where`.
+void parse_clauses(std::span<const Token> tokens, const Location& where, Annotation& annotation);
+
+/// The clauses that cover one launch: the kernel's, with the launch's own taking precedence name by name.
+Annotation overlay(Annotation kernel, const Annotation& launch);
+
+const Assignment* find_assignment(std::span<const Assignment> assignments, const std::string& name);
+
+}  // namespace winnow::frontend

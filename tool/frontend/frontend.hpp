@@ -1,0 +1,25 @@
+// The front end's one entry point. It returns plain values, and is the only part of Winnow that knows Clang.
+#pragma once
+
+#include "core/kernel_spec.hpp"
+#include "core/source_options.hpp"
+
+namespace winnow {
+
+struct AnalysisRequest {
+  SourceOptions options;
+  int arch = 90;               ///< The architecture that device code is read for.
+  std::vector<Bindings> gpus;  ///< `gpu.*` for each GPU, since lists of values may name them. At least one.
+  size_t jobs = 1;
+};
+
+struct Analysis {
+  SourcePlan plan;
+  std::vector<KernelSpec> kernels;
+  std::vector<Diagnostic> notes;
+  bool depends_on_arch = false;  ///< Whether another architecture could be read differently.
+};
+
+Analysis analyze(const AnalysisRequest& request);
+
+}  // namespace winnow

@@ -1,0 +1,27 @@
+// Reads one launch of an annotated kernel, in one parse, into a KernelSpec.
+#pragma once
+
+#include "core/kernel_spec.hpp"
+#include "frontend/annotation.hpp"
+#include "frontend/declarations.hpp"
+
+namespace winnow::frontend {
+
+struct AnnotatedLaunch {
+  Annotation annotation;
+  LaunchCall site;
+};
+
+struct Reading {
+  KernelSpec kernel;  ///< With one site, and the slice of this parse.
+  /// Configurations that agree in all of these take the same branch of every `#if`.
+  std::vector<Expr> branch_keys;
+  std::map<std::string, size_t> macros;  ///< The tunable that each macro is.
+  std::vector<Diagnostic> warnings;
+};
+
+/// `gpus` holds `gpu.*` for each GPU that is tuned for. `defaults` is whether the parse is of the source as it stands.
+Reading read_kernel(const TranslationUnit& tu, const Declarations& declarations, const AnnotatedLaunch& launch,
+                    const std::vector<Bindings>& gpus, bool defaults);
+
+}  // namespace winnow::frontend

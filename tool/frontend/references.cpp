@@ -1,0 +1,172 @@
+#include "frontend/references.hpp"
+
+#include <clang/AST/RecursiveASTVisitor.h>
+
+#include <set>
+
+#include "frontend/ast_util.hpp"
+
+namespace winnow::frontend {
+namespace {
+
+using llvm::dyn_cast;
+using llvm::isa;
+
+class Finder : public clang::RecursiveASTVisitor<Finder> {
+ public:
+  Finder(const TranslationUnit& tu, Declarations& found, size_t from, size_t unit)
+      : tu_(tu), found_(found), from_(from), unit_(unit) {}
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how this visitor is extended.
+  bool VisitFunctionDecl(clang::FunctionDecl* function) {
+    if (!function->getParentFunctionOrMethod() && function->doesThisDeclarationHaveABody()) launcher_ = function;
+    return true;
+  }
+
+  bool VisitVarDecl(clang::VarDecl* variable) {
+    if (!variable->getLexicalDeclContext()->isFunctionOrMethod()) return true;
+    const Position at = tu_.expanded(variable->getLocation());
+    const bool shared = variable->hasAttr<clang::CUDASharedAttr>();
+    if (variable->isStaticLocal() && !shared && !variable->getType().isConstant(tu_.ast()) && reachable(at))
+      found_.entities[from_].mutable_static = at;
+    rename_with_function(*variable, variable->getLocation());
+    return true;
+  }
+
+  bool VisitDeclRefExpr(clang::DeclRefExpr* expr) {
+    const clang::ValueDecl* decl = expr->getDecl();
+    if (const auto* variable = dyn_cast<clang::VarDecl>(decl)) rename_with_function(*variable, expr->getLocation());
+    refer(expr->getFoundDecl(), expr->getLocation());
+    if (const auto* function = dyn_cast<clang::FunctionDecl>(decl)) note_function(*function, *expr);
+    // A copy of one enumerator is a copy of its enumeration, whose name may qualify it.
+    if (isa<clang::EnumConstantDecl>(decl) && expr->hasQualifier())
+      if (const clang::TypeLoc qualifier = expr->getQualifierLoc().getAsTypeLoc())
+        add(decl, qualifier.getEndLoc(), llvm::cast<clang::EnumDecl>(decl->getDeclContext())->getNameAsString());
+    return true;
+  }
+
+  bool VisitOverloadExpr(clang::OverloadExpr* expr) {
+    for (const clang::NamedDecl* candidate : expr->decls()) refer(candidate, expr->getNameLoc());
+    if (isa<clang::UnresolvedLookupExpr>(expr)) refer_to_overloads(expr->getName().getAsString(), expr->getNameLoc(), true);
+    return true;
+  }
+
+  bool VisitMemberExpr(clang::MemberExpr* expr) { return add(expr->getMemberDecl(), expr->getMemberLoc(), ""); }
+  bool VisitCXXConstructExpr(clang::CXXConstructExpr* expr) { return add(expr->getConstructor(), expr->getLocation(), ""); }
+  bool VisitTagTypeLoc(clang::TagTypeLoc type) { return refer(type.getDecl(), type.getNameLoc()); }
+  bool VisitTypedefTypeLoc(clang::TypedefTypeLoc type) { return refer(type.getDecl(), type.getNameLoc()); }
+  bool VisitUsingTypeLoc(clang::UsingTypeLoc type) { return refer(type.getDecl(), type.getNameLoc()); }
+  bool VisitConceptReference(clang::ConceptReference* use) { return refer(use->getNamedConcept(), use->getConceptNameLoc()); }
+
+  bool VisitTemplateSpecializationTypeLoc(clang::TemplateSpecializationTypeLoc type) {
+    return refer_to_template(type.getTypePtr()->getTemplateName(), type.getTemplateNameLoc());
+  }
+
+  bool VisitDeducedTemplateSpecializationTypeLoc(clang::DeducedTemplateSpecializationTypeLoc type) {
+    return refer_to_template(type.getTypePtr()->getTemplateName(), type.getTemplateNameLoc());
+  }
+
+  bool TraverseTemplateArgumentLoc(const clang::TemplateArgumentLoc& argument) {
+    if (argument.getArgument().getKind() == clang::TemplateArgument::Template)
+      refer_to_template(argument.getArgument().getAsTemplate(), argument.getTemplateNameLoc());
+    return RecursiveASTVisitor::TraverseTemplateArgumentLoc(argument);
+  }
+
+  bool TraverseNestedNameSpecifierLoc(clang::NestedNameSpecifierLoc qualifier) {
+    if (const clang::NamespaceAndPrefixLoc space = qualifier ? qualifier.getAsNamespaceAndPrefix() : clang::NamespaceAndPrefixLoc())
+      if (isa<clang::NamespaceAliasDecl>(space.Namespace)) add(space.Namespace, qualifier.getLocalBeginLoc(), "");
+    return RecursiveASTVisitor::TraverseNestedNameSpecifierLoc(qualifier);
+  }
+
+  bool VisitUsingDecl(clang::UsingDecl* declaration) {
+    for (const clang::UsingShadowDecl* shadow : declaration->shadows()) refer(shadow->getTargetDecl(), declaration->getLocation());
+    return true;
+  }
+
+  bool VisitCallExpr(clang::CallExpr* call) {
+    found_.calls.push_back(call);
+    if (const auto* launch = dyn_cast<clang::CUDAKernelCallExpr>(call)) {
+      found_.launches.push_back({launch, launcher_, unit_});
+      harmless_.insert(launch->getCallee()->IgnoreParenImpCasts());
+    }
+    if (llvm::is_contained({"cudaFuncSetAttribute", "cudaFuncSetCacheConfig"}, callee_name(*call)) && call->getNumArgs() > 0)
+      walk(call->getArg(0), [&](const clang::Stmt& part) { return harmless_.insert(&part).second; });
+    return true;
+  }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+ private:
+  bool reachable(Position at) const { return !any_contains(found_.entities[from_].host_members, at); }
+
+  Range spelling(clang::SourceLocation location, const std::string& name) const {
+    const Position at = tu_.spelled(location);
+    const Range range{at.file, at.offset, at.offset + name.size()};
+    return tu_.index().text(range) == name ? range : Range();
+  }
+
+  /// `name` is how the reference spells the entity, or empty where it does not.
+  bool add(const clang::Decl* target, clang::SourceLocation location, const std::string& name, int to = -1) {
+    if (to < 0) to = found_.entity_of(target);
+    const Position at = tu_.expanded(location);
+    if (!target || !at.valid() || (to < 0 && tu_.expanded(target->getLocation()).valid())) return true;
+    found_.references.push_back({reachable(at) ? static_cast<int>(from_) : -1, to, at, target, !name.empty(),
+                                 name.empty() ? Range() : spelling(location, name)});
+    return true;
+  }
+
+  bool refer(const clang::NamedDecl* target, clang::SourceLocation location) {
+    if (const auto* shadow = llvm::dyn_cast_or_null<clang::UsingShadowDecl>(target)) {
+      refer(shadow->getIntroducer(), location);
+      target = shadow->getTargetDecl();
+    }
+    const int to = found_.entity_of(target);
+    const bool names_entity = to >= 0 && target->getIdentifier() && target->getName() == found_.entities[to].name;
+    return add(target, location, names_entity ? found_.entities[to].name : "");
+  }
+
+  bool refer_to_template(clang::TemplateName name, clang::SourceLocation location) {
+    if (const clang::UsingShadowDecl* shadow = name.getAsUsingShadowDecl()) return refer(shadow, location);
+    return refer(name.getAsTemplateDecl(), location);
+  }
+
+  /// Another configuration may pick another overload, so a call reaches them all, and they are copied together.
+  void refer_to_overloads(const std::string& name, clang::SourceLocation location, bool renames) {
+    std::vector<int> overloads;
+    for (int i = 0; const Entity& entity : found_.entities) {
+      if (entity.kind == Entity::Kind::function && entity.name == name) overloads.push_back(i);
+      ++i;
+    }
+    for (size_t i = 0; i < overloads.size(); ++i) {
+      add(found_.entities[overloads[i]].decl, location, renames ? name : "", overloads[i]);
+      if (overloads.size() > 1) found_.references.push_back({overloads[i], overloads[(i + 1) % overloads.size()]});
+    }
+  }
+
+  void note_function(const clang::FunctionDecl& function, const clang::DeclRefExpr& expr) {
+    const int entity = found_.entity_of(&function);
+    if (is_kernel(function) && !harmless_.contains(&expr)) found_.kernel_addresses.emplace_back(entity, tu_.expanded(expr.getLocation()));
+    if (!is_kernel(function) && !isa<clang::CXXMethodDecl>(function)) refer_to_overloads(function.getNameAsString(), expr.getLocation(), false);
+  }
+
+  /// All `extern __shared__` arrays of one name must have one type, so a copy of the function gets its own name.
+  void rename_with_function(const clang::VarDecl& variable, clang::SourceLocation location) {
+    if (!variable.isLocalExternDecl() || !variable.hasAttr<clang::CUDASharedAttr>()) return;
+    if (const Range range = spelling(location, variable.getNameAsString()); range.valid())
+      found_.units[unit_].markers.push_back({range, Piece::Kind::name, from_});
+  }
+
+  const TranslationUnit& tu_;
+  Declarations& found_;
+  size_t from_, unit_;
+  const clang::FunctionDecl* launcher_ = nullptr;
+  std::set<const clang::Stmt*> harmless_;
+};
+
+}  // namespace
+
+void collect_references(const TranslationUnit& tu, Declarations& declarations, const clang::Decl& decl, size_t from,
+                        size_t unit) {
+  Finder(tu, declarations, from, unit).TraverseDecl(const_cast<clang::Decl*>(&decl));
+}
+
+}  // namespace winnow::frontend

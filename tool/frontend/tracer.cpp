@@ -1,0 +1,267 @@
+// The tracer's statements: declarations, branches, loops, calls and the launch.
+#include "frontend/tracer.hpp"
+
+#include <clang/AST/StmtCXX.h>
+
+namespace winnow::frontend {
+namespace {
+
+using llvm::dyn_cast;
+using llvm::isa;
+
+constexpr size_t kMaxCallDepth = 8;
+constexpr int kMaxCalls = 2000;
+
+bool reads(const clang::Stmt* stmt, const clang::ValueDecl* variable) {
+  bool found = false;
+  walk(stmt, [&](const clang::Stmt& part) {
+    const auto* name = dyn_cast<clang::DeclRefExpr>(&part);
+    found = found || (name && name->getDecl() == variable);
+    return !found;
+  });
+  return found;
+}
+
+/// The `s` of `i += s`, `i -= s` or `i = i + s`.
+const clang::Expr* step_of(const clang::BinaryOperator& assignment, const clang::ValueDecl* variable) {
+  if (assignment.getOpcode() == clang::BO_AddAssign || assignment.getOpcode() == clang::BO_SubAssign) return assignment.getRHS();
+  const auto* sum = dyn_cast<clang::BinaryOperator>(assignment.getRHS()->IgnoreParenImpCasts());
+  if (!sum || !sum->isAdditiveOp() || !reads(sum, variable)) return nullptr;
+  return reads(sum->getLHS(), variable) ? sum->getRHS() : sum->getLHS();
+}
+
+}  // namespace
+
+void Tracer::run(const clang::FunctionDecl& function, const clang::CUDAKernelCallExpr* launch) {
+  wanted_ = launch;
+  frames_.push_back({&function});
+  execute(function.getBody());
+  frames_.pop_back();
+}
+
+void Tracer::execute(const clang::Stmt* stmt) {
+  if (!stmt) return;
+  if (const auto* expr = dyn_cast<clang::Expr>(stmt)) {
+    object_of(expr);
+  } else if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) {
+    for (const clang::Decl* decl : declarations->decls()) declare(*decl);
+  } else if (const auto* choice = dyn_cast<clang::IfStmt>(stmt)) {
+    branch(*choice);
+  } else if (const auto* counted = dyn_cast<clang::ForStmt>(stmt)) {
+    execute(counted->getInit());
+    repeat(*stmt, counted->getCond(), {counted->getBody(), counted->getInc()});
+  } else if (const auto* loop = dyn_cast<clang::WhileStmt>(stmt)) {
+    repeat(*stmt, loop->getCond(), {loop->getBody()});
+  } else if (const auto* tail_tested = dyn_cast<clang::DoStmt>(stmt)) {
+    repeat(*stmt, tail_tested->getCond(), {tail_tested->getBody()});
+  } else if (isa<clang::SwitchStmt, clang::CXXForRangeStmt, clang::CXXCatchStmt, clang::LabelStmt>(stmt)) {
+    repeat(*stmt, nullptr, {stmt->child_begin(), stmt->child_end()});
+  } else if (const auto* result = dyn_cast<clang::ReturnStmt>(stmt)) {
+    const Object value = result->getRetValue() ? object_of(result->getRetValue()) : Object();
+    Frame& frame = frames_.back();
+    Expr reached = 1;
+    for (size_t i = frame.path_length; i < path_.size(); ++i) reached = both(reached, path_[i]);
+    frame.returns.emplace_back(reached, value);
+    frame.followed = frame.followed && frame.loop_depth == 0;
+  } else {
+    for (const clang::Stmt* child : stmt->children()) execute(child);
+  }
+}
+
+void Tracer::declare(const clang::Decl& decl) {
+  if (const auto* assertion = dyn_cast<clang::StaticAssertDecl>(&decl)) {
+    const Expr condition = value_of(assertion->getAssertExpr());
+    assertions_.push_back({condition, path_, tu_.covering(assertion->getSourceRange())});
+  }
+  const auto* variable = dyn_cast<clang::VarDecl>(&decl);
+  if (!variable) return;
+  variables_.erase(variable);
+  const clang::Expr* init = variable->getInit();
+  if (!init) return;
+  const Object value = object_of(init);
+  const bool constant = variable->getType().getNonReferenceType().isConstQualified();
+  if (constant || (!variable->isStaticLocal() && !variable->getType()->isReferenceType())) write({variable, ""}, value, init);
+}
+
+void Tracer::branch(const clang::IfStmt& stmt) {
+  execute(stmt.getInit());
+  execute(stmt.getConditionVariableDeclStmt());
+  const Expr condition = Expr::make(Op::not_equal, {stmt.getCond() ? value_of(stmt.getCond()) : Expr(0), 0});
+  if (refuses(stmt)) {
+    assertions_.push_back({negation(condition), path_, tu_.covering(stmt.getCond()->getSourceRange())});
+    return;
+  }
+  Variables other = variables_;
+  path_.push_back(condition);
+  execute(stmt.getThen());
+  variables_.swap(other);
+  path_.back() = negation(condition);
+  execute(stmt.getElse());
+  path_.pop_back();
+  merge(condition, other, tu_.covering(stmt.getSourceRange()));
+}
+
+// Joins the variables after a branch: `taken` where the condition holds, the present ones where it does not.
+void Tracer::merge(const Expr& condition, const Variables& taken, Range range) {
+  for (const auto& [decl, then] : taken) {
+    const Variable otherwise = variables_[decl];
+    if (then == otherwise) continue;
+    Symbol mixed{.inputs = {condition}, .range = range};
+    Object chosen;
+    for (const Variable* side : {&then, &otherwise}) {
+      if (side->rest) mixed.inputs.push_back(*side->rest);
+      for (const auto& [member, value] : side->members) mixed.inputs.push_back(value);
+      for (const auto& [member, value] : side->members) chosen[member] = 0;
+    }
+    if (then.rest != otherwise.rest) {
+      forget(decl, add(mixed));
+      continue;
+    }
+    for (auto& [member, value] : chosen) {
+      variables_[decl] = then;
+      const Expr yes = read({decl, member}, {});
+      variables_[decl] = otherwise;
+      value = choose(condition, yes, read({decl, member}, {}));
+    }
+    std::erase_if(chosen, [&](const auto& entry) { return otherwise.members.contains(entry.first) && otherwise.members.at(entry.first) == entry.second; });
+    for (const auto& [member, value] : chosen) write({decl, member}, {{"", value}}, nullptr);
+  }
+}
+
+// Whatever a loop changes is unknown, in it and after it. Its body runs once, on those unknowns.
+void Tracer::repeat(const clang::Stmt& loop, const clang::Expr* condition, const std::vector<const clang::Stmt*>& body) {
+  const Variables before = variables_;
+  forget_assigned(loop);
+  ++frames_.back().loop_depth;
+  if (condition) value_of(condition);
+  for (const clang::Stmt* part : body) execute(part);
+  if (condition) note_strides(*condition, body, before);
+  --frames_.back().loop_depth;
+  forget_assigned(loop);
+}
+
+void Tracer::forget_assigned(const clang::Stmt& stmt) {
+  std::map<const clang::ValueDecl*, std::vector<const clang::Stmt*>> writes;
+  std::vector<const clang::Stmt*> deciding;
+  walk(&stmt, [&](const clang::Stmt& part) {
+    const clang::Expr* target = assigned(part);
+    if (const std::optional<Place> place = target ? place_of(target) : std::nullopt) writes[place->variable].push_back(&part);
+    if (const auto* choice = dyn_cast<clang::IfStmt>(&part)) deciding.push_back(choice->getCond());
+    if (const auto* loop = dyn_cast<clang::WhileStmt>(&part)) deciding.push_back(loop->getCond());
+    return true;
+  });
+  for (auto& [variable, statements] : writes) {
+    Symbol changed;
+    statements.insert(statements.end(), deciding.begin(), deciding.end());
+    for (const clang::Stmt* statement : statements) {
+      if (!statement) continue;
+      changed.inputs.push_back(add({.range = tu_.covering(statement->getSourceRange())}));
+      walk(statement, [&](const clang::Stmt& part) {
+        const auto* expr = dyn_cast<clang::Expr>(&part);
+        const std::optional<Place> place = expr ? place_of(expr) : std::nullopt;
+        if (place && variables_.contains(place->variable)) changed.inputs.push_back(read(*place, expr->getType()));
+        return !place;
+      });
+    }
+    forget(variable, add(changed));
+  }
+}
+
+void Tracer::note_strides(const clang::Expr& condition, const std::vector<const clang::Stmt*>& body, const Variables& before) {
+  std::map<const clang::ValueDecl*, std::vector<const clang::Expr*>> steps;
+  for (const clang::Stmt* part : body)
+    walk(part, [&](const clang::Stmt& stmt) {
+      const std::optional<Place> place = assigned(stmt) ? place_of(assigned(stmt)) : std::nullopt;
+      if (!place || !reads(&condition, place->variable)) return true;
+      const auto* assignment = dyn_cast<clang::BinaryOperator>(&stmt);
+      std::vector<const clang::Expr*>& known = steps[place->variable];
+      if (const clang::Expr* step = assignment ? step_of(*assignment, place->variable) : nullptr) known.push_back(step);
+      return true;
+    });
+  for (auto& [variable, strides] : steps) {
+    std::vector<Expr> ends;
+    if (before.contains(variable) && before.at(variable).members.contains("")) ends.push_back(before.at(variable).members.at(""));
+    walk(&condition, [&](const clang::Stmt& stmt) {
+      const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt);
+      if (!binary || !reads(binary, variable)) return true;
+      const clang::Expr* other = reads(binary->getLHS(), variable) ? binary->getRHS() : binary->getLHS();
+      if (binary->isComparisonOp()) ends.push_back(value_of(other));
+      if (binary->getOpcode() == clang::BO_Mul) strides.push_back(other);
+      return true;
+    });
+    for (const clang::Expr* stride : strides)
+      for (const Expr& end : ends) binary_value(Op::remainder, end, value_of(stride));
+  }
+}
+
+std::optional<Object> Tracer::run_body(const clang::FunctionDecl& function, const std::vector<Object>& arguments,
+                                       llvm::ArrayRef<clang::TemplateArgumentLoc> template_arguments) {
+  const clang::FunctionDecl& written = *as_written(&function);
+  const bool running = std::ranges::find(frames_, &written, &Frame::function) != frames_.end();
+  if (!written.getBody() || !tu_.expanded(written.getLocation()).valid() || written.getNumParams() != arguments.size() ||
+      running || frames_.size() >= kMaxCallDepth || ++calls_ > kMaxCalls)
+    return std::nullopt;
+  if (const clang::FunctionTemplateDecl* pattern = written.getDescribedFunctionTemplate()) {
+    const clang::TemplateArgumentList* deduced = function.getTemplateSpecializationArgs();
+    for (unsigned i = 0; const clang::NamedDecl* parameter : *pattern->getTemplateParameters()) {
+      const unsigned at = i++;
+      const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(parameter);
+      if (!value) continue;
+      if (at < template_arguments.size() && template_arguments[at].getArgument().getKind() == clang::TemplateArgument::Expression)
+        variables_[value].members[""] = value_of(template_arguments[at].getSourceExpression());
+      else if (deduced && at < deduced->size() && deduced->get(at).getKind() == clang::TemplateArgument::Integral)
+        variables_[value].members[""] = deduced->get(at).getAsIntegral().getExtValue();
+    }
+  }
+  frames_.push_back({&written, path_.size()});
+  for (unsigned i = 0; i < arguments.size(); ++i) write({written.getParamDecl(i), ""}, arguments[i], nullptr);
+  execute(written.getBody());
+  const Frame frame = std::move(frames_.back());
+  frames_.pop_back();
+  std::erase_if(variables_, [&](const auto& entry) { return entry.first && entry.first->getDeclContext() == &written; });
+  if (!frame.followed || frame.returns.empty()) return std::nullopt;
+  Object result = frame.returns.back().second;
+  for (const auto& [condition, value] : llvm::reverse(frame.returns))
+    for (auto& [member, later] : result) {
+      if (!value.contains(member)) return std::nullopt;
+      later = choose(condition, value.at(member), later);
+    }
+  return result;
+}
+
+std::optional<Expr> Tracer::call(const clang::FunctionDecl& function, const std::vector<Expr>& arguments) {
+  std::vector<Object> objects;
+  objects.reserve(arguments.size());
+  for (const Expr& argument : arguments) objects.push_back({{"", argument}});
+  const std::optional<Object> result = run_body(function, objects, {});
+  if (!result || !result->contains("")) return std::nullopt;
+  return result->at("");
+}
+
+void Tracer::note_launch(const clang::CUDAKernelCallExpr& call) {
+  TracedLaunch launch{.path = path_};
+  for (const clang::ParmVarDecl* parameter : frames_.front().function->parameters()) read({parameter, ""}, parameter->getType());
+  const clang::CallExpr& config = *call.getConfig();
+  for (unsigned i = 0; i < 2; ++i) {
+    Object extent = object_of(config.getArg(i));
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      const std::string member = {'.', "xyz"[axis]};
+      launch.geometry[3 * i + axis] = extent.contains(member) ? extent[member] : extent[""];
+    }
+  }
+  launch.geometry.back() = value_of(config.getArg(2));
+  for (const clang::Expr* argument : call.arguments()) launch.arguments.push_back(object_of(argument));
+  if (const auto* callee = dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts()))
+    for (const clang::TemplateArgumentLoc& argument : callee->template_arguments()) {
+      const bool is_value = argument.getArgument().getKind() == clang::TemplateArgument::Expression;
+      launch.template_arguments.push_back(is_value ? std::optional(value_of(argument.getSourceExpression())) : std::nullopt);
+    }
+  for (size_t i = 0; i < symbols_.size(); ++i) {
+    const Symbol known = symbols_[i];
+    const Expr name = Expr::name("$" + std::to_string(i));
+    if (known.local && read(known.place, known.type) == name) launch.variables[known.spelling] = name;
+  }
+  launch_ = std::move(launch);
+}
+
+}  // namespace winnow::frontend
