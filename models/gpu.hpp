@@ -1,0 +1,51 @@
+// What the model knows of a GPU. The numbers are data: models/gpus has them, each file with its source.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "models/pipe.hpp"
+
+namespace winnow::model {
+
+struct Gpu {
+  std::string name;
+  std::string device;  ///< As the CUDA runtime names it.
+  std::string source;
+  bool calibrated = false;
+  int arch = 0;
+
+  double sm_count = 0, clock_mhz = 0;
+  double warps_per_sm = 0, blocks_per_sm = 0;
+  double shared_bytes_per_sm = 0, shared_bytes_per_block = 0, shared_bytes_reserved = 0, shared_bytes_unit = 0;
+  double l1_bytes = 0;  ///< With shared memory, which is carved out of it.
+  double l2_bytes = 0;
+
+  ByPipe<double> results_per_clock{};  ///< Of one SM. For `tensor`, multiply-adds of halves.
+  double dram_read_gbs = 0, dram_write_gbs = 0, dram_copy_gbs = 0;
+  double l2_read_gbs = 0, l2_write_gbs = 0;
+  double sm_read_bytes_per_clock = 0, sm_write_bytes_per_clock = 0;  ///< Between one SM and the L2.
+  double l2_reads_per_ns = 0, l2_writes_per_ns = 0;  ///< Requests for one sector each, at scattered addresses.
+  double atomics_per_ns = 0;                         ///< Likewise.
+  double same_address_atomic_ns = 0;
+  double l1_lines_per_clock = 0;  ///< Tag look-ups.
+  double block_launch_ns = 0;     ///< Between any two blocks of a grid.
+  double warp_launch_cycles = 0;  ///< Between two warps of one SM.
+  double kernel_launch_us = 0;
+
+  ByPipe<double> pipe_cycles{};  ///< From one instruction to another that needs its result.
+  double shared_cycles = 0, l1_cycles = 0, l2_cycles = 0, dram_cycles = 0;
+  double barrier_cycles = 0, branch_cycles = 0;
+  double block_turnaround_cycles = 0;  ///< From the end of a block to the start of the next in its place.
+};
+
+/// Every number of a description, by its key in the file.
+std::vector<std::pair<std::string, double*>> facts_of(Gpu& gpu);
+
+/// Reads a description. What it leaves out comes from `architectures`, the text of models/architectures.json.
+/// Throws std::invalid_argument with the cause.
+Gpu parse_gpu(std::string_view description, std::string_view architectures);
+std::string to_json(const Gpu& gpu);
+
+}  // namespace winnow::model

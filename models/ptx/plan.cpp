@@ -1,0 +1,176 @@
+// A walk evaluates only what decides a branch or an address: for most kernels, no floating-point arithmetic at all.
+#include <algorithm>
+
+#include "models/ptx/passes.hpp"
+
+namespace winnow::model {
+namespace {
+
+class Planner {
+ public:
+  explicit Planner(Program& program) : program_(program), code_(program.instructions), needed_(program.registers.size(), Detail::never), block_of_(code_.size()) {
+    for (int b = 0; const Block& block : program.blocks) std::fill(block_of_.begin() + block.begin, block_of_.begin() + block.end, b++);
+  }
+
+  void run() {
+    for (const Detail detail : {Detail::control, Detail::footprint, Detail::full}) {
+      for (const Instruction& instruction : code_)
+        if (observed_at(instruction) == detail) need_inputs(instruction, detail, instruction.op == Op::matrix_load || instruction.op == Op::matrix_store);
+      propagate(detail);
+    }
+    for (size_t i = 0; i < needed_.size(); ++i)
+      if (needed_[i] != Detail::never) {
+        program_.registers[i].slot = program_.slots++;
+        program_.slot_needed.push_back(needed_[i]);
+        program_.slot_bits.push_back(program_.registers[i].bits);
+      }
+    for (int i = 0; i < static_cast<int>(code_.size()); ++i) place(i);
+    for (size_t i = 0; i < program_.registers.size(); ++i) note_lifetime(static_cast<int>(i));
+    for (int b = 0; b < static_cast<int>(program_.blocks.size()); ++b) note_exits(b);
+  }
+
+ private:
+  static Detail observed_at(const Instruction& instruction) {
+    if (instruction.op == Op::branch || instruction.op == Op::exit) return Detail::control;
+    if (!accesses_memory(instruction) || instruction.merged || instruction.cost.issued == 0) return Detail::never;
+    return instruction.space == Space::global || instruction.space == Space::generic ? Detail::footprint : Detail::full;
+  }
+
+  void need(int operand, Detail detail) {
+    if (operand < 0 || needed_[operand] <= detail) return;
+    needed_[operand] = detail;
+    pending_.push_back(operand);
+  }
+
+  void need_inputs(const Instruction& instruction, Detail detail, bool with_last) {
+    need(instruction.guard, detail);
+    if (instruction.operands.empty()) return;
+    need(instruction.operands.front(), detail);
+    if (with_last && instruction.mode != Mode::index) need(instruction.operands.back(), detail);
+  }
+
+  void need_value(Instruction& instruction, Detail detail) {
+    if (instruction.value_needed <= detail) return;
+    instruction.value_needed = detail;
+    need_inputs(instruction, detail, false);
+    if (instruction.op != Op::opaque && instruction.op != Op::atomic)
+      for (const int operand : instruction.operands) need(operand, detail);
+    // A value that comes back from shared or local memory needs what was stored there.
+    const bool staged = instruction.op == Op::load && (instruction.space == Space::shared || instruction.space == Space::local);
+    if (staged && staged_.insert({instruction.space, detail}).second)
+      for (Instruction& store : code_)
+        if (store.op == Op::store && store.space == instruction.space) need_value(store, detail);
+  }
+
+  void propagate(Detail detail) {
+    while (!pending_.empty()) {
+      const int operand = pending_.back();
+      pending_.pop_back();
+      for (const int writer : program_.registers[operand].writers) need_value(code_[writer], detail);
+    }
+  }
+
+  /// Whether the register never outlives the block that writes it.
+  bool is_temporary(const Register& value) const {
+    if (value.writers.size() != 1) return false;
+    const int writer = value.writers[0];
+    return std::ranges::all_of(value.readers, [&](int reader) { return reader > writer && block_of_[reader] == block_of_[writer]; });
+  }
+
+  void place(int index) {
+    Instruction& instruction = code_[index];
+    Block& block = program_.blocks[block_of_[index]];
+    instruction.overwrites = instruction.guard < 0 && std::ranges::all_of(instruction.results, [&](int result) {
+      const Register& value = program_.registers[result];
+      return is_temporary(value) || (value.writers.size() == 1 && block.loop == 0);
+    });
+    instruction.observed = observed_at(instruction);
+    const Detail first = std::min(instruction.value_needed, instruction.observed);
+    for (size_t detail = static_cast<size_t>(first); detail < kDetails; ++detail) block.steps[detail].push_back(index);
+  }
+
+  bool written_in(const Register& value, int loop) const {
+    return std::ranges::any_of(value.writers, [&](int writer) { return program_.in_loop(block_of_[writer], loop); });
+  }
+
+  /// It has a value when the loop starts, and the loop changes it.
+  bool is_carried(const Register& value, int loop) const {
+    const auto outside = [&](int writer) { return !program_.in_loop(block_of_[writer], loop); };
+    return written_in(value, loop) && std::ranges::any_of(value.writers, outside);
+  }
+
+  void note_lifetime(int number) {
+    const Register& value = program_.registers[number];
+    if (value.writers.empty() || value.readers.empty() || is_temporary(value)) return;
+    if (value.slot >= 0 && value.writers.size() > 1)
+      for (int loop = 1; loop < static_cast<int>(program_.loops.size()); ++loop)
+        if (is_carried(value, loop)) program_.loops[loop].carried.push_back(value.slot);
+    const Instruction& writer = code_[value.writers[0]];
+    if (value.bits == 1 || (value.writers.size() == 1 && writer.cost.issued == 0)) return;
+    const int last = block_of_[std::max(value.readers.back(), value.writers.back())];
+    for (int b = block_of_[value.writers[0]] + 1; b <= last; ++b) program_.blocks[b].live_registers += value.bits > 32 ? 2 : 1;
+  }
+
+  /// Whether the value is a linear function of carried registers, which it adds to `carried`.
+  bool is_linear(int operand, int loop, std::vector<int>& carried, int& patience) const {
+    const Register& value = program_.registers[operand];
+    if (!written_in(value, loop)) return true;
+    if (is_carried(value, loop)) {
+      carried.push_back(value.slot);
+      return true;
+    }
+    const Instruction& writer = code_[value.writers[0]];
+    if (value.writers.size() != 1 || is_float(writer.type) || is_float(writer.source_type) || --patience < 0) return false;
+    const bool scales = writer.op == Op::multiply || writer.op == Op::multiply_wide || writer.op == Op::mad || writer.op == Op::mad_wide || writer.op == Op::shift_left;
+    const auto changes = [&](size_t i) { return i < writer.operands.size() && written_in(program_.registers[writer.operands[i]], loop); };
+    if (scales && changes(1) && (changes(0) || writer.op == Op::shift_left)) return false;
+    const bool reloads = writer.op == Op::load && !changes(0) && !writer.is_volatile;
+    if (!scales && !reloads && writer.op != Op::move && writer.op != Op::add && writer.op != Op::subtract && writer.op != Op::convert) return false;
+    return std::ranges::all_of(writer.operands, [&](int inner) { return is_linear(inner, loop, carried, patience); });
+  }
+
+  void note_exit_test(int predicate, int loop_number, int& patience) {
+    Loop& loop = program_.loops[loop_number];
+    const Register& value = program_.registers[predicate];
+    if (!written_in(value, loop_number)) return;
+    Instruction& writer = code_[value.writers[0]];
+    const bool simple = value.writers.size() == 1 && --patience > 0;
+    if (simple && writer.type == Type::predicate) {
+      for (const int operand : writer.operands) note_exit_test(operand, loop_number, patience);
+      return;
+    }
+    Loop::ExitTest test{value.writers[0], {}};
+    const auto linear = [&](int operand) { return is_linear(operand, loop_number, test.carried, patience); };
+    const bool once_an_iteration = program_.blocks[block_of_[test.instruction]].loop == loop_number;
+    if (simple && once_an_iteration && writer.op == Op::compare && !is_float(writer.type) && writer.operands.size() == 2 && std::ranges::all_of(writer.operands, linear)) {
+      if (writer.exit_test < 0) writer.exit_test = program_.exit_tests++;
+      loop.linear_exits.push_back(std::move(test));
+    } else {
+      loop.has_other_exits = true;
+    }
+  }
+
+  void note_exits(int number) {
+    constexpr int kPatience = 256;
+    const Block& block = program_.blocks[number];
+    const Instruction& last = code_[block.end - 1];
+    if (last.guard < 0 || (last.op != Op::branch && last.op != Op::exit)) return;
+    for (int loop = block.loop; loop > 0; loop = program_.loops[loop].parent) {
+      const auto leaves = [&](int next) { return next < 0 || !program_.in_loop(next, loop); };
+      int patience = kPatience;
+      if (leaves(last.target) || leaves(block.next)) note_exit_test(last.guard, loop, patience);
+    }
+  }
+
+  Program& program_;
+  std::vector<Instruction>& code_;
+  std::vector<Detail> needed_;
+  std::vector<int> block_of_, pending_;
+  std::set<std::pair<Space, Detail>> staged_;
+};
+
+}  // namespace
+
+void plan_walks(Program& program) { Planner(program).run(); }
+
+}  // namespace winnow::model

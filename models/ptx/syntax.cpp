@@ -1,0 +1,187 @@
+#include "models/ptx/syntax.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace winnow::model {
+namespace {
+
+constexpr size_t kLargestVariable = size_t{1} << 36;
+
+constexpr std::array<bool, 256> kWordCharacters = [] {
+  std::array<bool, 256> table{};
+  for (int c = 0; c < 256; ++c)
+    table[c] = (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$' || c == '%' || c == '.';
+  return table;
+}();
+
+class Reader {
+ public:
+  explicit Reader(std::string_view text) : text_(text) { advance(); }
+
+  ModuleText run() {
+    while (!token_.empty()) {
+      if (accept(".entry") || accept(".func")) read_function();
+      else if (accept(".file")) read_file();
+      else if (accept(".section")) skip_past("}");
+      else if (is_space()) read_variable_statement();
+      else advance();
+    }
+    return std::move(module_);
+  }
+
+ private:
+  bool is_word(size_t at) const { return at < text_.size() && kWordCharacters[static_cast<unsigned char>(text_[at])]; }
+  size_t end_of(std::string_view closer, size_t from) const { return std::min(text_.find(closer, from), text_.size() - std::min(closer.size(), text_.size())) + closer.size(); }
+
+  std::string_view advance() {
+    const std::string_view taken = token_;
+    while (at_ < text_.size()) {
+      if (text_[at_] <= ' ') ++at_;
+      else if (text_[at_] == '/' && text_.substr(at_, 2) == "//") at_ = end_of("\n", at_);
+      else if (text_[at_] == '/' && text_.substr(at_, 2) == "/*") at_ = end_of("*/", at_ + 2);
+      else break;
+    }
+    const size_t begin = at_ = std::min(at_, text_.size());
+    if (is_word(at_) || (at_ < text_.size() && text_[at_] == '-' && is_word(at_ + 1))) {
+      for (++at_; is_word(at_) || (text_.substr(at_, 2) == "::" && is_word(at_ + 2));) at_ += is_word(at_) ? 1 : 2;
+    } else if (at_ < text_.size()) {
+      at_ = text_[at_] == '"' ? std::max(end_of("\"", at_ + 1), at_ + 1) : at_ + 1;
+    }
+    token_ = text_.substr(begin, at_ - begin);
+    return taken;
+  }
+
+  bool accept(std::string_view word) { return token_ == word && !advance().empty(); }
+  void skip_past(std::string_view word) {
+    while (!token_.empty() && advance() != word) {
+    }
+  }
+  void skip_line() {
+    at_ = std::min(text_.find('\n', at_), text_.size());
+    advance();
+  }
+  bool is_space() const { return token_ == ".global" || token_ == ".shared" || token_ == ".const" || token_ == ".local"; }
+
+  void read_file() {
+    const int number = static_cast<int>(literal_bits(advance()));
+    if (token_.size() >= 2) module_.files[number] = token_.substr(1, token_.size() - 2);
+  }
+
+  VariableText read_variable() {
+    VariableText variable;
+    const std::string_view space = advance();
+    variable.space = space == ".shared" ? Space::shared : space == ".const" ? Space::constant : space == ".local" ? Space::local : space == ".param" ? Space::parameter : Space::global;
+    size_t width = 1;
+    while (token_.starts_with('.')) {
+      const std::string_view word = advance();
+      if (word.ends_with(".align")) variable.alignment = std::clamp<size_t>(literal_bits(advance()), 1, 1024);
+      else if (word.size() > 2 && word[2] >= '1' && word[2] <= '8') width = std::clamp<size_t>(literal_bits(word.substr(2)) / 8, 1, 8);
+      if (accept("(")) skip_past(")");
+    }
+    variable.name = advance();
+    variable.size = width;
+    while (accept("[")) {
+      const size_t count = token_ == "]" ? 0 : std::min<size_t>(literal_bits(token_), kLargestVariable);
+      variable.size = count > 0 && variable.size > kLargestVariable / count ? kLargestVariable : variable.size * count;
+      skip_past("]");
+    }
+    if (token_ == "=")
+      for (advance(); !token_.empty() && token_ != ";"; advance()) {
+        const uint64_t bits = literal_bits(token_);
+        if (token_ != "{" && token_ != "}" && token_ != ",") variable.initial.append(reinterpret_cast<const char*>(&bits), width);
+      }
+    return variable;
+  }
+
+  void read_variable_statement() {
+    module_.variables.push_back(read_variable());
+    skip_past(";");
+  }
+
+  std::vector<VariableText> read_parameters() {
+    std::vector<VariableText> parameters;
+    if (accept("("))
+      while (!token_.empty() && !accept(")"))
+        if (!accept(",")) parameters.push_back(read_variable());
+    return parameters;
+  }
+
+  void read_function() {
+    FunctionText function;
+    function.results = read_parameters();
+    const std::string_view name = advance();
+    function.parameters = read_parameters();
+    while (!token_.empty() && token_ != "{")
+      if (advance() == ";") return;
+    SourceLine source;
+    for (int depth = 0; !token_.empty();) {
+      if (accept("{")) {
+        ++depth;
+      } else if (accept("}")) {
+        if (--depth == 0) break;
+      } else if (accept(".loc")) {
+        source.file = static_cast<int>(literal_bits(advance()));
+        source.line = static_cast<int>(literal_bits(advance()));
+        skip_line();
+      } else if (is_space()) {
+        read_variable_statement();
+      } else if (token_.starts_with('.')) {
+        skip_past(";");
+      } else if (!accept(";")) {
+        function.statements.push_back(read_statement(source));
+      }
+    }
+    module_.functions[name] = std::move(function);
+  }
+
+  Statement read_statement(SourceLine source) {
+    Statement statement{.source = source};
+    if (accept("@")) {
+      statement.guard_negated = accept("!");
+      statement.guard = advance();
+    }
+    const std::string_view word = advance();
+    (accept(":") ? statement.label : statement.opcode) = word;
+    if (statement.opcode.empty()) return statement;
+    statement.operands.reserve(4);
+    while (!token_.empty() && !accept(";"))
+      if (!accept(",")) statement.operands.push_back(read_operand());
+    return statement;
+  }
+
+  OperandText read_operand() {
+    OperandText operand;
+    operand.negated = accept("!");
+    operand.is_address = token_ == "[";
+    const bool listed = accept("[") || accept("{") || accept("(");
+    while (!token_.empty() && token_ != ";" && (listed || token_ != ",")) {
+      const std::string_view word = advance();
+      if (listed && (word == (operand.is_address ? "]" : "}") || word == ")")) break;
+      if (word == "+") operand.offset = static_cast<int64_t>(literal_bits(advance()));
+      else if (word != "," && word != "|" && word != "{" && word != "}") operand.names.push_back(word);
+    }
+    return operand;
+  }
+
+  std::string_view text_;
+  size_t at_ = 0;
+  std::string_view token_;
+  ModuleText module_;
+};
+
+}  // namespace
+
+uint64_t literal_bits(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative ? 1 : 0);
+  const bool hexadecimal = text.size() > 2 && text[0] == '0' && std::string_view("xXfFdD").find(text[1]) != std::string_view::npos;
+  uint64_t bits = 0;
+  std::from_chars(text.data() + (hexadecimal ? 2 : 0), text.data() + text.size(), bits, hexadecimal ? 16 : 10);
+  return negative ? 0 - bits : bits;
+}
+
+ModuleText read_ptx(std::string_view text) { return Reader(text).run(); }
+
+}  // namespace winnow::model

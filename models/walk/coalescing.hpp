@@ -1,0 +1,39 @@
+// How the addresses of one warp's access turn into passes through the L1 data array, and into sectors.
+#pragma once
+
+#include "models/walk/lanes.hpp"
+
+namespace winnow::model {
+
+inline constexpr int kSectorBytes = 32;
+inline constexpr int kLineBytes = 128;
+
+struct Request {
+  std::array<uint64_t, kLanes> addresses;
+  Mask active = 0;
+  int width = 4;
+};
+
+/// Passes through the 32 four-byte banks. One that needs no more than the data's size has no bank conflict.
+int wavefronts_of(const Request& request);
+/// The same for atomics, where lanes with one address take turns instead of sharing.
+int atomic_wavefronts_of(const Request& request);
+/// How many lanes the most popular address has, and how many distinct addresses there are.
+struct Collisions {
+  int most = 0;
+  int distinct = 0;
+};
+Collisions collisions_of(const Request& request);
+
+struct LineAccess {
+  uint64_t line;
+  uint8_t sectors;  ///< One bit each.
+};
+struct Lines {
+  std::array<LineAccess, kLanes> items;
+  int count = 0;
+  std::span<const LineAccess> all() const { return {items.data(), static_cast<size_t>(count)}; }
+};
+Lines lines_of(const Request& request);
+
+}  // namespace winnow::model

@@ -1,0 +1,220 @@
+#include "models/walk/warp.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace winnow::model {
+namespace {
+
+/// Bounds the walk of one warp at a few milliseconds, whatever the kernel.
+constexpr int64_t kMaxStepsPerWarp = 100'000;
+/// A loop whose end depends on what the walk cannot know is given this many iterations.
+constexpr int kUnknownIterations = 8;
+
+}  // namespace
+
+WarpWalker::WarpWalker(const Program& program, const Launch& launch, Memory& memory)
+    : program_(program), launch_(launch), memory_(memory), registers_(program.slots), margins_(program.exit_tests),
+      iterations_(program.loops.size()) {
+  for (const Register& known : program.registers) {
+    if (known.slot < 0) continue;
+    if (known.kind == Register::Kind::literal) registers_[known.slot].set(known.value);
+    if (known.kind == Register::Kind::address) registers_[known.slot].set(memory.address_of(known.value));
+    if (known.kind == Register::Kind::special) specials_.push_back(&known);
+  }
+}
+
+const Lanes& WarpWalker::value(int operand) const {
+  const int slot = program_.registers[operand].slot;
+  return slot < 0 ? unknown_ : registers_[slot];
+}
+
+void WarpWalker::set_special(const Register& special, const BlockIndex& block, int warp) {
+  const std::string& name = special.name;
+  const size_t axis = std::min<size_t>(name.back() - 'x', 2);
+  Lanes& lanes = registers_[special.slot];
+  if (name.starts_with("%ntid")) return lanes.set(launch_.block[axis]);
+  if (name.starts_with("%ctaid")) return lanes.set(block[axis]);
+  if (name.starts_with("%nctaid")) return lanes.set(launch_.grid[axis]);
+  if (name == "%warpid" || name == "WARP_SZ") return lanes.set(name == "%warpid" ? warp : kLanes);
+  if (name == "%dynamic_smem_size") return lanes.set(launch_.dynamic_shared_bytes);
+  const bool thread_index = name.starts_with("%tid"), mask = name.starts_with("%lanemask");
+  const int64_t divisor = axis == 0 ? 1 : axis == 1 ? launch_.block[0] : launch_.block[0] * launch_.block[1];
+  for (int lane = 0; lane < kLanes; ++lane) lanes.values[lane] = thread_index ? static_cast<uint32_t>(warp * kLanes + lane) / static_cast<uint32_t>(divisor) % static_cast<uint32_t>(launch_.block[axis]) : lane;
+  for (int lane = 0; mask && lane < kLanes; ++lane) {
+    const Mask own = Mask{1} << lane, below = own - 1;
+    lanes.values[lane] = (name.ends_with('t') ? 0 : own) | (name.ends_with("eq") ? 0 : name[name.size() - 2] == 'l' ? below : ~(below | own));
+  }
+  lanes.known = kAllLanes;
+  lanes.uniform = std::ranges::count(lanes.values, lanes.values[0]) == kLanes;
+}
+
+double WarpWalker::walk(const BlockIndex& block, int warp, Detail detail, Observer& observer) {
+  observer_ = &observer;
+  detail_ = detail;
+  weight_ = 1;
+  work_ = 0;
+  exact_ = true;
+  step_limit_ = steps_ + kMaxStepsPerWarp;
+  for (const Register* special : specials_) set_special(*special, block, warp);
+  waiting_.assign(program_.blocks.size(), 0);
+  const int64_t lanes = std::min<int64_t>(kLanes, launch_.threads() - int64_t{warp} * kLanes);
+  alive_ = waiting_[0] = kAllLanes >> (kLanes - lanes);
+  run_loop(0);
+  return work_;
+}
+
+void WarpWalker::run_loop(int number) {
+  const Loop& loop = program_.loops[number];
+  const double outer_weight = weight_;
+  Extrapolation extrapolation(program_, loop, detail_);
+  do {
+    if (number > 0 && steps_ > step_limit_) {
+      if (loop.way_out >= 0) waiting_[loop.way_out] |= waiting_[loop.header];
+      waiting_[loop.header] = 0;
+      doubts_.cut_short = true;
+      exact_ = false;
+      break;
+    }
+    const Mask active = waiting_[loop.header];
+    if (number > 0) weight_ = outer_weight * extrapolation.begin_iteration({registers_, margins_, active, work_});
+    iterations_[number] = extrapolation.iterations();
+    exact_ = exact_ && extrapolation.exact();
+    for (const auto& [index, is_loop] : loop.items) {
+      if (waiting_[is_loop ? program_.loops[index].header : index] == 0) continue;
+      is_loop ? run_loop(index) : run_block(index);
+    }
+  } while (number > 0 && waiting_[loop.header] != 0);
+  weight_ = outer_weight;
+}
+
+/// The lanes for which the instruction's predicate holds. Where that is unknown, about half of them.
+Mask WarpWalker::guarded(int index, Mask active) {
+  const Instruction& instruction = program_.instructions[index];
+  if (instruction.guard < 0) return active;
+  const Lanes& guard = value(instruction.guard);
+  const Mask holds = instruction.guard_negated ? ~guard.truth() : guard.truth();
+  if ((active & ~guard.known) == 0) return active & holds;
+  doubts_.unknown_branch = true;
+  exact_ = false;
+  auto guess = static_cast<Mask>(scramble(steps_ + index));
+  if (instruction.op == Op::branch || instruction.op == Op::exit) {
+    const auto leaves = [&](int block) { return block < 0 || !program_.in_loop(block, program_.blocks[block_].loop); };
+    const bool time_to_leave = iterations_[program_.blocks[block_].loop] >= kUnknownIterations;
+    const bool taken_leaves = leaves(instruction.target), other_leaves = leaves(program_.blocks[block_].next);
+    if (taken_leaves != other_leaves) guess = taken_leaves == time_to_leave ? kAllLanes : 0;
+  }
+  return active & ((holds & guard.known) | (guess & ~guard.known));
+}
+
+void WarpWalker::run_block(int number) {
+  const Block& block = program_.blocks[number];
+  Mask active = std::exchange(waiting_[number], 0);
+  const std::vector<int>& steps = block.steps[static_cast<size_t>(detail_)];
+  block_ = number;
+  steps_ += static_cast<int64_t>(steps.size()) + 1;
+  work_ += block.issued * weight_;
+  observer_->enter(number, weight_);
+  for (const int index : steps) {
+    const Instruction& instruction = program_.instructions[index];
+    const Mask lanes = guarded(index, active);
+    if (instruction.op == Op::branch || instruction.op == Op::exit) {
+      if (instruction.op == Op::branch) waiting_[instruction.target] |= lanes;
+      if (instruction.op == Op::exit) alive_ &= ~lanes;
+      active &= ~lanes;
+    } else if (lanes != 0) {
+      accesses_memory(instruction) ? access(index, lanes) : evaluate(instruction, lanes);
+    }
+  }
+  if (block.next >= 0) waiting_[block.next] |= active;
+  if (detail_ == Detail::full) observer_->leave(number, weight_);
+}
+
+void WarpWalker::write(const Instruction& instruction, size_t result, const Lanes& lanes, Mask active) {
+  const int slot = program_.registers[instruction.results[result]].slot;
+  if (slot >= 0) registers_[slot].assign(lanes, instruction.overwrites || active == alive_ ? kAllLanes : active);
+}
+
+void WarpWalker::evaluate(const Instruction& instruction, Mask active) {
+  std::array<const Lanes*, 4> operands = {&unknown_, &unknown_, &unknown_, &unknown_};
+  for (size_t i = 0; i < std::min(operands.size(), instruction.operands.size()); ++i) operands[i] = &value(instruction.operands[i]);
+  if (instruction.exit_test >= 0) margins_[instruction.exit_test].record(instruction, *operands[0], *operands[1]);
+  // The CPU rounds differently from the GPU.
+  if (is_float(instruction.type) && instruction.op != Op::move && instruction.op != Op::select) exact_ = false;
+  for (size_t i = 1; i < std::min(instruction.results.size(), scratch_.size()); ++i) scratch_[i].forget();
+  compute(instruction, operands, active, scratch_);
+  for (size_t i = 0; i < instruction.results.size(); ++i) write(instruction, i, i < scratch_.size() ? scratch_[i] : unknown_, active);
+}
+
+void WarpWalker::access(int index, Mask active) {
+  const Instruction& instruction = program_.instructions[index];
+  const Lanes& base = value(instruction.operands[0]);
+  const Mask known = base.known & active;
+  Space space = instruction.space;
+  if (space == Space::generic) space = known == 0 ? Space::global : std::clamp(static_cast<Space>(base[std::countr_zero(known)] >> 60), Space::global, Space::parameter);
+  const uint64_t shift = instruction.offset - (instruction.space == Space::generic ? window_of(space) : 0);
+  const uint64_t kept = space == Space::global || space == Space::constant ? ~uint64_t{0} : 0xFFFFFFFF;
+  Request request;
+  request.active = active;
+  request.width = instruction.width;
+  for (int lane = 0; lane < kLanes; ++lane) request.addresses[lane] = (base[lane] + shift) & kept;
+  // An unknown address is taken to be scattered: over 16 KiB of shared memory, or over memory that is no buffer.
+  for_lanes(active & ~known, [&](int lane) { request.addresses[lane] = scramble(steps_ * kLanes + index * 977 + lane) % (space == Space::global ? 1 << 20 : 1 << 10) * std::max(4, request.width); });
+  if (instruction.value_needed <= detail_) move_data(instruction, space, request, base.uniform && known == active ? kAllLanes : known);
+  if (instruction.observed > detail_) return;
+  doubts_.unknown_address |= known != active;
+  if (instruction.rows > 0) return report_matrix(index, space, request);
+  if (instruction.merged_width > 0) {
+    request.width = instruction.merged_width;
+    for (uint64_t& address : request.addresses) address += instruction.merged_offset - instruction.offset;
+  }
+  observer_->access(index, space, request, exact_ && known == active && instruction.op != Op::async_copy, weight_);
+}
+
+void WarpWalker::move_data(const Instruction& instruction, Space space, const Request& request, Mask known) {
+  const int width = bits_of(instruction.type), size = std::max(1, width / 8);
+  if (instruction.op == Op::store)
+    for (size_t i = 1; i < instruction.operands.size(); ++i) {
+      const Lanes& stored = value(instruction.operands[i]);
+      for_lanes(known & request.active, [&](int lane) {
+        memory_.store(space, request.addresses[lane] + (i - 1) * size, lane, (stored.known >> lane & 1) != 0 ? std::optional(stored[lane]) : std::nullopt);
+      });
+    }
+  for (size_t i = 0; i < instruction.results.size(); ++i) {
+    Lanes& loaded = scratch_[0];
+    loaded.forget();
+    loaded.uniform = instruction.op != Op::load || (value(instruction.operands[0]).uniform && space != Space::local);
+    if (!loaded.uniform) loaded.values.fill(0);
+    for_lanes(instruction.op != Op::load ? 0 : loaded.uniform ? known & 1 : known, [&](int lane) {
+      const Memory::Loaded found = memory_.load(space, request.addresses[lane] + i * size, size, lane);
+      loaded.values[lane] = is_signed(instruction.type) && width < 32 ? static_cast<uint32_t>(sign_extended(found.bits, width)) : found.bits & ~uint64_t{0} >> (64 - width);
+      if (instruction.type == Type::s32 && program_.registers[instruction.results[i]].bits == 64) loaded.values[lane] = sign_extended(found.bits, width);
+      loaded.known |= !found.known ? 0 : loaded.uniform ? kAllLanes : Mask{1} << lane;
+      // The kernel may have changed what a plain load reads.
+      exact_ = exact_ && found.exact && instruction.read_only;
+    });
+    write(instruction, i, loaded, request.active);
+  }
+}
+
+// A tile moves as rows of 16 bytes, eight to a wavefront. ldmatrix takes each row's address from a lane; wmma takes
+// one address and a stride.
+void WarpWalker::report_matrix(int index, Space space, Request request) {
+  constexpr int kRowBytes = 16;
+  const Instruction& instruction = program_.instructions[index];
+  request.width = kRowBytes;
+  if (instruction.mode == Mode::index) {
+    request.active = kAllLanes >> (kLanes - std::min(kLanes, instruction.rows));
+    return observer_->access(index, space, request, false, weight_);
+  }
+  const uint64_t origin = request.addresses[std::countr_zero(request.active)];
+  const uint64_t pitch = value(instruction.operands.back())[0] * std::max(1, bits_of(instruction.type) / 8);
+  const int pieces = instruction.rows * std::max(1, instruction.width / kRowBytes);
+  for (int first = 0; first < pieces; first += kLanes) {
+    request.active = kAllLanes >> (kLanes - std::min(kLanes, pieces - first));
+    for (int lane = 0; lane < kLanes; ++lane) request.addresses[lane] = origin + (first + lane) % instruction.rows * pitch + static_cast<uint64_t>((first + lane) / instruction.rows) * kRowBytes;
+    observer_->access(index, space, request, false, weight_);
+  }
+}
+
+}  // namespace winnow::model
