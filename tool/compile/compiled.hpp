@@ -1,0 +1,36 @@
+// One compilation of device code, and the messages that carry it to and from winnow-compiler.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/trial.hpp"
+
+namespace winnow {
+
+struct CompileJob {
+  std::string source;
+  std::string kernel;  ///< A C++ expression for its address, or empty.
+  std::vector<std::string> options;
+};
+
+struct Compiled {
+  Status status = Status::ok;
+  std::string log;
+  std::string ptx, cubin;
+  std::string symbol;  ///< The kernel's.
+  double seconds = 0;
+};
+
+std::string encode(const CompileJob& job);
+std::string encode(const Compiled& compiled);
+CompileJob decode_job(const std::string& message);
+/// None for a damaged message.
+std::optional<Compiled> decode_compiled(const std::string& message);
+
+/// What `ptxas -v` printed of that kernel.
+Resources resources_in(std::string_view log, std::string_view symbol);
+/// The line of a compiler's output that says what went wrong.
+std::string first_error(std::string_view log);
+
+}  // namespace winnow

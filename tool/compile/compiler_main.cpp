@@ -1,0 +1,66 @@
+// winnow-compiler LIBRARY: compiles with that NVRTC, in a process that Winnow can kill.
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+#include <cstdio>
+
+#include "compile/compiled.hpp"
+#include "support/clock.hpp"
+#include "support/process.hpp"
+
+namespace winnow {
+namespace {
+
+#define NVRTC(name) reinterpret_cast<decltype(&(name))>(dlsym(library, #name))
+
+template <class Size, class Get>
+std::string fetch(nvrtcProgram program, Size get_size, Get get, bool is_text) {
+  size_t size = 0;
+  get_size(program, &size);
+  std::string data(size, '\0');
+  if (size > 0) get(program, data.data());
+  if (is_text && size > 0) data.pop_back();
+  return data;
+}
+
+Compiled compile(void* library, const CompileJob& job) {
+  const Stopwatch clock;
+  nvrtcProgram program = nullptr;
+  NVRTC(nvrtcCreateProgram)(&program, job.source.c_str(), "variant.cu", 0, nullptr, nullptr);
+  if (!job.kernel.empty()) NVRTC(nvrtcAddNameExpression)(program, job.kernel.c_str());
+  std::vector<const char*> options;
+  options.reserve(job.options.size());
+  for (const std::string& option : job.options) options.push_back(option.c_str());
+  const bool good = NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS;
+  Compiled compiled{.status = good ? Status::ok : Status::compile_failed, .log = fetch(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog), true)};
+  if (good) {
+    compiled.ptx = fetch(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX), true);
+    compiled.cubin = fetch(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN), false);
+    const char* symbol = "";
+    if (!job.kernel.empty()) NVRTC(nvrtcGetLoweredName)(program, job.kernel.c_str(), &symbol);
+    compiled.symbol = symbol;
+  }
+  NVRTC(nvrtcDestroyProgram)(&program);
+  compiled.seconds = clock.seconds();
+  return compiled;
+}
+
+}  // namespace
+}  // namespace winnow
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::fputs("winnow-compiler is started by winnow, with the path of NVRTC\n", stderr);
+    return 2;
+  }
+  // NVRTC opens its built-ins by bare name, which finds them only if they are loaded or on the search path.
+  std::error_code ignored;
+  for (const auto& file : winnow::fs::directory_iterator(winnow::fs::path(argv[1]).parent_path(), ignored))
+    if (file.path().filename().string().starts_with("libnvrtc-builtins.so.")) dlopen(file.path().c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  void* library = dlopen(argv[1], RTLD_LAZY);
+  const std::string failure = library ? "" : dlerror();
+  winnow::serve([&](const std::string& message) {
+    using namespace winnow;
+    return encode(library ? compile(library, decode_job(message)) : Compiled{.status = Status::faulted, .log = failure});
+  });
+}

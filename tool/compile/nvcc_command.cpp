@@ -1,0 +1,225 @@
+#include "compile/nvcc_command.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
+
+#include "core/diagnostic.hpp"
+
+namespace winnow {
+namespace {
+
+constexpr int kMaxResponseFileDepth = 8;
+
+// The short name of each option that takes a value, by all its names.
+// clang-format off
+const std::map<std::string, std::string> kValued = [] {
+  std::map<std::string, std::string> names;
+  for (const auto& [brief, full] : std::initializer_list<std::pair<const char*, const char*>>{
+      {"-D", "define-macro"}, {"-U", "undefine-macro"}, {"-I", "include-path"}, {"-isystem", "system-include"},
+      {"-include", "pre-include"}, {"-std", "std"}, {"-o", "output-file"}, {"-x", "x"}, {"-optf", "options-file"},
+      {"-arch", "gpu-architecture"}, {"-code", "gpu-code"}, {"-gencode", "generate-code"}, {"-MF", "dependency-output"},
+      {"-MT", "dependency-target-name"}, {"-Xcompiler", "compiler-options"}, {"-Xlinker", "linker-options"},
+      {"-Xptxas", "ptxas-options"}, {"-Xcudafe", "cudafe-options"}, {"-Xnvlink", "nvlink-options"},
+      {"-Xfatbin", "fatbin-options"}, {"-Xarchive", "archive-options"}, {"-ccbin", "compiler-bindir"}, {"-l", "library"},
+      {"-L", "library-path"}, {"-rdc", "relocatable-device-code"}, {"-maxrregcount", "maxrregcount"}, {"-ftz", "ftz"},
+      {"-prec-div", "prec-div"}, {"-prec-sqrt", "prec-sqrt"}, {"-fmad", "fmad"}, {"-cudart", "cudart"}, {"-O", "optimize"},
+      {"-odir", "output-directory"}, {"-keep-dir", "keep-dir"}, {"-Werror", "Werror"}, {"-t", "threads"},
+      {"-default-stream", "default-stream"}, {"-diag-suppress", "diag-suppress"}, {"-m", "machine"}}) {
+    names[brief] = names[std::string("--") + full] = brief;
+  }
+  return names;
+}();
+const std::set<std::string> kPhases = {
+    "-c", "--compile", "-dc", "--device-c", "-dw", "--device-w", "-ptx", "--ptx", "-cubin", "--cubin", "-fatbin",
+    "--fatbin", "-shared", "--shared", "-lib", "--lib", "-run", "--run", "-MP", "-dlto", "--dlink-time-opt", "-keep", "--keep"};
+const std::set<std::string> kNotCommon = {"-o", "-x", "-arch", "-code", "-gencode", "-MF", "-MT", "-rdc", "-l", "-L", "-odir", "-Xlinker"};
+// clang-format on
+
+std::vector<std::string> split(const std::string& list) {
+  std::vector<std::string> items(1);
+  int depth = 0;
+  for (size_t i = 0; i < list.size(); ++i) {
+    const char c = list[i];
+    if (c == '"') depth ^= 1 << 16;
+    depth += c == '[' || c == '(' ? 1 : c == ']' || c == ')' ? -1 : 0;
+    if (c == '\\' && i + 1 < list.size() && list[i + 1] == ',') items.back() += list[++i];
+    else if (c == ',' && depth == 0) items.emplace_back();
+    else items.back() += c;
+  }
+  return items;
+}
+
+/// The option at `words[i]` and its value, moving `i` past a value that stands apart. No name if it takes none.
+std::pair<std::string, std::string> valued_option(const CommandLine& words, size_t& i) {
+  const std::string& word = words[i];
+  const std::string name = word.substr(0, word.find('='));
+  if (kValued.contains(name) && name != word) return {kValued.at(name), word.substr(name.size() + 1)};
+  if (kValued.contains(name)) return {kValued.at(name), i + 1 < words.size() ? words[++i] : ""};
+  for (const char* joined : {"-D", "-U", "-I", "-L", "-isystem"})
+    if (word.starts_with(joined)) return {joined, word.substr(std::strlen(joined))};
+  return {};
+}
+
+CommandLine with_response_files(const CommandLine& words, const fs::path& folder, int depth) {
+  CommandLine all;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const size_t first = i;
+    const auto [name, value] = words[i].starts_with('@') ? std::pair<std::string, std::string>("-optf", words[i].substr(1)) : valued_option(words, i);
+    if (name != "-optf") all.insert(all.end(), words.begin() + first, words.begin() + i + 1);
+    for (const std::string& file : name == "-optf" ? split(value) : CommandLine()) {
+      if (depth > kMaxResponseFileDepth) fail_input({file}, "response files include each other");
+      std::ranges::copy(with_response_files(split_words(read_file(folder / file)), folder, depth + 1), std::back_inserter(all));
+    }
+  }
+  return all;
+}
+
+void add_target(const std::string& virtual_name, const std::string& code, NvccCommand& command) {
+  const auto number = [](const std::string& name) { return static_cast<int>(std::strtol(name.c_str() + name.find('_') + 1, nullptr, 10)); };
+  const std::string suffix = virtual_name.substr(virtual_name.find_last_of("0123456789") + 1);
+  std::string names = code;
+  std::erase_if(names, [](char c) { return c == '[' || c == ']' || c == '"' || c == '\\'; });
+  for (const std::string& name : split(names)) command.targets.push_back({number(virtual_name), name.starts_with("compute") ? 0 : number(name), suffix});
+}
+
+class Parser {
+ public:
+  explicit Parser(NvccCommand& command) : command_(command) {}
+
+  void run() {
+    const CommandLine& words = command_.arguments;
+    std::vector<size_t> inputs;
+    for (size_t i = 0; i < words.size(); ++i) {
+      const size_t first = i;
+      const auto [name, value] = valued_option(words, i);
+      const bool is_input = name.empty() && !words[i].starts_with('-');
+      if (is_input) inputs.push_back(i);
+      const bool common = name.empty() ? !is_input && read_switch(words[i]) : !kNotCommon.contains(name);
+      if (common) command_.common.insert(command_.common.end(), words.begin() + first, words.begin() + i + 1);
+      read_option(name, value);
+    }
+    for (const size_t input : inputs)
+      if (const fs::path kind = fs::path(words[input]).extension(); kind == ".cu" || (all_cuda_ && kind != ".o" && kind != ".a")) command_.sources.push_back(input);
+    command_.native = arch_ == "native" || arch_.starts_with("all");
+    if (!arch_.empty() && !command_.native) add_target(arch_, !code_.empty() ? code_ : arch_ + ",compute_", command_);
+    if (writes_dependencies_) command_.dependency_file = dependency_file_;
+    command_.options.device_flags.assign(device_flags_.begin(), device_flags_.end());
+  }
+
+ private:
+  /// False for a switch that is about inputs or outputs.
+  bool read_switch(const std::string& word) {
+    if (word == "-use_fast_math" || word == "--use_fast_math") device_flags_.insert("--use_fast_math");
+    if (word == "-G" || word == "--device-debug") device_flags_.insert("--device-debug");
+    if (word == "-restrict" || word == "--restrict") device_flags_.insert("--restrict");
+    const bool dependencies = word == "-MD" || word == "-MMD" || word.ends_with("dependencies-with-compile");
+    writes_dependencies_ = writes_dependencies_ || dependencies;
+    if (word == "-E" || word == "-M" || word == "-MM" || word == "--preprocess" || word == "--generate-dependencies") command_.compiles = false;
+    return !dependencies && !kPhases.contains(word) && !word.ends_with(".a") && !word.starts_with("-Wl,");
+  }
+
+  void read_option(const std::string& name, const std::string& value) {
+    CommandLine& preprocessor = command_.options.preprocessor;
+    for (const std::string& item : name == "-D" || name == "-U" ? split(value) : CommandLine()) preprocessor.push_back(name + item);
+    for (const std::string& item : name == "-I" || name == "-isystem" || name == "-include" ? split(value) : CommandLine()) {
+      const fs::path path = (command_.folder / item).lexically_normal();
+      preprocessor.insert(preprocessor.end(), {name, name == "-include" && !fs::exists(path) ? item : fs::exists(path / "cuda_runtime_api.h") ? fs::canonical(path).string() : path.string()});
+    }
+    for (const std::string& item : name == "-Xcompiler" ? split(value) : CommandLine())
+      for (const std::string& word : split_words(item))
+        if (word.starts_with("-D") || word.starts_with("-I") || word.starts_with("-U")) read_option(word.substr(0, 2), word.substr(2));
+    if (name == "-ftz" || name == "-prec-div" || name == "-prec-sqrt" || name == "-fmad" || name == "-maxrregcount") device_flags_.insert(fmt::format("-{}={}", name, value));
+    if (name == "-std") command_.options.standard = value;
+    if (name == "-o") command_.output = value;
+    if (name == "-x") all_cuda_ = value == "cu";
+    if (name == "-MF") dependency_file_ = value;
+    if (name == "-arch") arch_ = value;
+    if (name == "-code") code_ = value;
+    if (const size_t code = value.find(",code="); name == "-gencode" && code != std::string::npos) add_target(value.substr(0, code), value.substr(code + 6), command_);
+  }
+
+  NvccCommand& command_;
+  std::set<std::string> device_flags_;
+  std::string arch_, code_, dependency_file_;
+  bool all_cuda_ = false, writes_dependencies_ = false;
+};
+
+}  // namespace
+
+CommandLine split_words(std::string_view text) {
+  CommandLine words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quote == 0 && std::isspace(c & 0xFF) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const bool escapes = c == '\\' && i + 1 < text.size() && (quote == 0 || (quote == '"' && std::string_view("\"\\$`").find(text[i + 1]) != std::string_view::npos));
+    if (escapes) words.back() += text[++i];
+    else if (quote == 0 && (c == '"' || c == '\'')) quote = c;
+    else if (quote != 0 && c == quote) quote = 0;
+    else words.back() += c;
+  }
+  return words;
+}
+
+NvccCommand parse_nvcc_command(const CommandLine& words, const fs::path& folder) {
+  NvccCommand command{.folder = folder};
+  const auto flags = std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-') || word.starts_with('@') || word.ends_with(".cu"); });
+  auto compiler = std::find_if(words.begin(), flags, [](const std::string& word) { return fs::path(word).filename().string().find("nvcc") != std::string::npos; });
+  if (compiler == flags && flags != words.begin()) compiler = flags - 1;
+  if (compiler != flags) {
+    command.launcher.assign(words.begin(), compiler);
+    command.nvcc = *compiler++;
+  }
+  command.arguments = with_response_files({compiler, words.end()}, folder, 0);
+  Parser(command).run();
+  return command;
+}
+
+SourceOptions source_options(const NvccCommand& command, const fs::path& file, const Toolkit& toolkit) {
+  SourceOptions options = command.options;
+  options.file = fs::absolute(file).lexically_normal();
+  options.toolkit_includes = toolkit.includes;
+  options.toolkit_major = toolkit.major;
+  options.toolkit_minor = toolkit.minor;
+  return options;
+}
+
+// Machine code runs on later GPUs of its own generation. Failing that, the driver compiles the newest PTX that fits.
+std::optional<NvccCommand::Target> target_for(const NvccCommand& command, int arch) {
+  if (command.targets.empty() || command.native) return NvccCommand::Target{arch, arch, ""};
+  std::optional<NvccCommand::Target> best;
+  for (const NvccCommand::Target& target : command.targets) {
+    const bool fits = target.real_arch > 0 ? target.real_arch <= arch && target.real_arch / 10 == arch / 10 : target.virtual_arch <= arch;
+    if (!fits || (target.suffix == "a" && target.virtual_arch != arch)) continue;
+    if (!best || std::pair(target.real_arch, target.virtual_arch) > std::pair(best->real_arch, best->virtual_arch)) best = target;
+  }
+  return best;
+}
+
+NvccCommand command_in_database(const fs::path& build_folder, const fs::path& file) {
+  const fs::path path = fs::is_directory(build_folder) ? build_folder / "compile_commands.json" : build_folder;
+  if (!fs::exists(path)) fail_input({path.string()}, "there is no such file", "configure the build with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
+  try {
+    for (const nlohmann::json& entry : nlohmann::json::parse(read_file(path))) {
+      const fs::path folder = fs::absolute(path).parent_path() / entry.at("directory").get<std::string>();
+      std::error_code ignored;
+      if (!fs::equivalent(folder / entry.at("file").get<std::string>(), file, ignored)) continue;
+      return parse_nvcc_command(entry.contains("arguments") ? entry["arguments"].get<CommandLine>() : split_words(entry.at("command").get<std::string>()), folder);
+    }
+  } catch (const nlohmann::json::exception& error) {
+    fail_input({path.string()}, fmt::format("this is not a compilation database: {}", error.what()), "configure the build again");
+  }
+  fail_input({file.string()}, fmt::format("{} has no command for this file", path.string()), "add the file to the build, or give its flags after --");
+}
+
+}  // namespace winnow

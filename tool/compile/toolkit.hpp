@@ -1,0 +1,21 @@
+// The CUDA Toolkit that belongs to an nvcc.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace winnow {
+
+struct Toolkit {
+  std::string nvcc;
+  std::vector<std::string> includes;
+  std::string nvrtc;  ///< The shared library.
+  int major = 0, minor = 0;
+
+  std::string version() const { return std::to_string(major) + "." + std::to_string(minor); }
+};
+
+/// Without `nvcc`, looks at CUDACXX, PATH, CUDA_HOME, /usr/local/cuda and the toolkit that Winnow was built with.
+Toolkit find_toolkit(const std::string& nvcc = {});
+
+}  // namespace winnow

@@ -1,0 +1,90 @@
+#include "measure/gpu_session.hpp"
+
+#include <fmt/format.h>
+
+#include "core/diagnostic.hpp"
+#include "worker/sampling.hpp"
+
+namespace winnow {
+namespace {
+
+constexpr double kStartSeconds = 120;
+constexpr double kReferenceSeconds = 60;
+/// A variant counts as hung when it takes this many times as long as the default, and at least this many seconds.
+constexpr double kHungFactor = 200, kLeastHungSeconds = 2;
+/// More than the launches that a worker makes of one kernel for one request.
+constexpr double kMostLaunches = 200;
+
+}  // namespace
+
+GpuSession::GpuSession(CommandLine worker) : command_(std::move(worker)) {
+  const worker::Reply reply = ask(worker::Describe(), kStartSeconds);
+  absence_ = reply.error;
+  if (absence_.empty()) device_ = reply.device;
+}
+
+worker::Reply GpuSession::ask(const worker::Request& request, double deadline_seconds) {
+  // Parallel build jobs take turns.
+  std::optional<FileLock> turn;
+  if (device_) turn.emplace(fmt::format("/tmp/winnow-gpu-{}.lock", device_->uuid));
+  if (!worker_) worker_ = std::make_unique<Server>(command_);
+  const Server::Reply answer = worker_->ask(worker::encode(request), deadline_seconds);
+  worker::Reply reply{.spent = true};
+  const bool late = answer.outcome == Server::Reply::Outcome::timed_out;
+  const char* loss = late ? "the worker did not answer" : "the worker died";
+  if (answer.outcome == Server::Reply::Outcome::answered) {
+    try {
+      reply = worker::decode_reply(answer.message);
+    } catch (const std::runtime_error& error) {
+      fail_environment(error.what(), "use the winnow-worker that came with this winnow");
+    }
+  } else if (std::holds_alternative<worker::Run>(request)) {
+    reply.outcomes = {{late ? Status::timed_out : Status::faulted, loss, {}}};
+  } else {
+    reply.error = loss;
+  }
+  if (reply.spent) {
+    worker_.reset();
+    established_.reset();
+  }
+  return reply;
+}
+
+worker::Outcome GpuSession::establish(const SettingPtr& setting) {
+  if (setting == established_) return reference_;
+  if (const std::string error = ask(setting->workload, kStartSeconds).error; !error.empty())
+    fail_environment("cannot put the workload on the GPU: " + error, "a workload takes up to three times the size of its buffers; make it smaller, or free the GPU");
+  established_ = setting;
+  reference_ = {};
+  if (!setting->reference) return reference_;
+  const worker::Run run{{*setting->reference}, worker::Run::Check::make_reference, 1, false, kReferenceSeconds, std::numeric_limits<double>::min()};
+  const worker::Reply reply = ask(run, kMostLaunches * kReferenceSeconds);
+  if (reply.outcomes.empty()) fail_environment("the worker failed: " + reply.error);
+  return reference_ = reply.outcomes.front();
+}
+
+std::vector<worker::Outcome> GpuSession::run(const SettingPtr& setting, worker::Run request) {
+  const std::vector<worker::Launchable> launches = std::move(request.launches);
+  std::vector<std::optional<worker::Outcome>> results(launches.size());
+  // Launches that are timed together start again without the one that brought the worker down.
+  for (bool again = true; again;) {
+    std::vector<size_t> pending;
+    request.launches.clear();
+    for (size_t i = 0; i < launches.size(); ++i)
+      if (!results[i]) pending.push_back(i);
+    if (pending.empty()) break;
+    for (const size_t i : pending) request.launches.push_back(launches[i]);
+    if (const worker::Outcome reference = establish(setting); reference.status != Status::ok) return {launches.size(), reference};
+    request.deadline_seconds = std::max(kLeastHungSeconds, kHungFactor * worker::summarize(reference_.samples_ms).median / 1000);
+    const worker::Reply reply = ask(request, kStartSeconds + kMostLaunches * request.deadline_seconds);
+    if (reply.outcomes.empty()) fail_environment("the worker failed: " + reply.error);
+    again = reply.spent;
+    for (size_t i = again ? reply.outcomes.size() - 1 : 0; i < reply.outcomes.size(); ++i) results[pending[i]] = reply.outcomes[i];
+  }
+  std::vector<worker::Outcome> outcomes;
+  outcomes.reserve(results.size());
+  for (const std::optional<worker::Outcome>& result : results) outcomes.push_back(*result);
+  return outcomes;
+}
+
+}  // namespace winnow

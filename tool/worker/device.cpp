@@ -1,0 +1,108 @@
+#include "worker/device.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "support/clock.hpp"
+
+namespace winnow::worker {
+namespace {
+
+CUdevice first_device() {
+  CUdevice device = 0;
+  check(driver().cuDeviceGet(&device, 0));
+  return device;
+}
+
+double attribute(CUdevice_attribute which) {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, which, first_device()));
+  return value;
+}
+
+}  // namespace
+
+DeviceFacts query_device() {
+  std::array<char, 256> name{};
+  CUuuid uuid{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), first_device()));
+  check(driver().cuDeviceGetUuid(&uuid, first_device()));
+  DeviceFacts device{name.data(), {}, static_cast<int>(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)), {}};
+  for (const char byte : uuid.bytes) device.uuid += fmt::format("{:02x}", byte & 0xFF);
+  // Memory moves data on both edges of its clock, which is given in kHz.
+  const double peak_gbs = 2 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8 * 1e-6;
+  device.facts = {{"sm_count", attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)},
+                  {"clock_mhz", attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000},
+                  {"warps_per_sm", attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32},
+                  {"blocks_per_sm", attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)},
+                  {"shared_bytes_per_sm", attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)},
+                  {"shared_bytes_per_block", attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)},
+                  {"shared_bytes_reserved", attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)},
+                  {"l2_bytes", attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)},
+                  {"dram_peak_gbs", peak_gbs}};
+  return device;
+}
+
+Device::Device() : l2_bytes_(static_cast<size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))) {
+  CUcontext context = nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&context, first_device()));
+  check(driver().cuCtxSetCurrent(context));
+  check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
+  void* gate = nullptr;
+  check(driver().cuMemHostAlloc(&gate, sizeof(uint32_t), CU_MEMHOSTALLOC_DEVICEMAP));
+  check(driver().cuMemHostGetDevicePointer(&gate_on_device_, gate, 0));
+  gate_ = static_cast<uint32_t*>(gate);
+  *gate_ = 0;
+}
+
+void Device::finish(double deadline_seconds) const {
+  constexpr double kSpinSeconds = 0.02;
+  const Stopwatch clock;
+  CUresult result = CUDA_SUCCESS;
+  while ((result = driver().cuStreamQuery(stream_)) == CUDA_ERROR_NOT_READY) {
+    if (clock.seconds() > deadline_seconds) throw Hang(fmt::format("it did not end within {:.3g} s", deadline_seconds));
+    if (clock.seconds() > kSpinSeconds) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  check(result);
+}
+
+void Device::enqueue_blocked(const std::function<void()>& enqueue) {
+  const uint32_t open = *gate_ + 1;
+  check(driver().cuStreamWaitValue32(stream_, gate_on_device_, open, CU_STREAM_WAIT_VALUE_EQ));
+  try {
+    enqueue();
+  } catch (...) {
+    *gate_ = open;
+    throw;
+  }
+  *gate_ = open;
+}
+
+IsolatedMemory::IsolatedMemory(size_t bytes) {
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = first_device();
+  size_t unit = 0;
+  check(driver().cuMemGetAllocationGranularity(&unit, &properties, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED));
+  size_ = (bytes + unit - 1) / unit * unit;
+  const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  try {
+    check(driver().cuMemAddressReserve(&reserved_, size_ + 2 * kGap, 0, 0, 0));
+    check(driver().cuMemCreate(&handle_, size_, &properties, 0));
+    check(driver().cuMemMap(address(), size_, 0, handle_, 0));
+    check(driver().cuMemSetAccess(address(), size_, &access, 1));
+  } catch (const DriverError&) {
+    release();
+    throw;
+  }
+}
+
+void IsolatedMemory::release() const {
+  if (handle_ != 0) driver().cuMemUnmap(address(), size_);
+  if (handle_ != 0) driver().cuMemRelease(handle_);
+  if (reserved_ != 0) driver().cuMemAddressFree(reserved_, size_ + 2 * kGap);
+}
+
+}  // namespace winnow::worker

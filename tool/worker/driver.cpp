@@ -1,0 +1,59 @@
+#include "worker/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <string>
+
+namespace winnow::worker {
+namespace {
+
+std::string name_of(const Driver& loaded, CUresult result) {
+  const char* name = nullptr;
+  loaded.cuGetErrorName(result, &name);
+  return name ? name : "CUDA error " + std::to_string(result);
+}
+
+Driver load() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!library) throw std::runtime_error("no NVIDIA driver is installed");
+  Driver loaded;
+  const auto find = [&]<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(dlsym(library, name));
+    if (!function) throw std::runtime_error(std::string("the NVIDIA driver is too old: it lacks ") + name);
+  };
+  // cuda.h defines many names as their versioned forms, so a name is expanded before it is quoted.
+#define WINNOW_QUOTE(name) #name
+#define WINNOW_FIND(name) find(loaded.name, WINNOW_QUOTE(name));
+  WINNOW_DRIVER_FUNCTIONS(WINNOW_FIND)
+  if (const CUresult result = loaded.cuInit(0); result != CUDA_SUCCESS) throw std::runtime_error("the NVIDIA driver answers " + name_of(loaded, result));
+  return loaded;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver loaded = load();
+  return loaded;
+}
+
+DriverError::DriverError(CUresult result) : std::runtime_error(name_of(driver(), result)), result(result) {}
+
+Module load_module(const std::string& cubin) {
+  CUmodule module = nullptr;
+  check(driver().cuModuleLoadData(&module, cubin.data()));
+  return Module(module);
+}
+
+CUfunction function_of(const Module& module, const std::string& name) {
+  CUfunction function = nullptr;
+  check(driver().cuModuleGetFunction(&function, module.get(), name.c_str()));
+  return function;
+}
+
+Event make_event() {
+  CUevent event = nullptr;
+  check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT));
+  return Event(event);
+}
+
+}  // namespace winnow::worker

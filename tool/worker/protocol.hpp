@@ -1,0 +1,68 @@
+// What Winnow and winnow-worker say to each other, as CBOR messages on the worker's standard input and output.
+//
+// A worker holds one workload at a time. It first runs the default configuration, whose outputs become the reference,
+// and then compares every other launch with them.
+#pragma once
+
+#include <variant>
+
+#include "core/trial.hpp"
+#include "core/workload.hpp"
+
+namespace winnow::worker {
+
+inline constexpr int kProtocolVersion = 1;
+
+struct Describe {};
+
+struct Prepare {
+  std::string support_cubin;  ///< The kernels that fill and compare buffers.
+  std::vector<Buffer> buffers;
+  Tolerance tolerance;
+};
+
+struct Launchable {
+  std::string cubin;
+  std::string kernel;
+  std::map<std::string, std::string> symbols;  ///< Of device variables, by their names in the source.
+  Invocation invocation;
+};
+
+struct Run {
+  enum class Check { none, make_reference, compare };
+  std::vector<Launchable> launches;  ///< Several are timed in turns, so that drift affects all alike.
+  Check check = Check::compare;
+  int samples = 0;  ///< The most timings of each. With 0 they are only checked.
+  bool flush_l2 = false;
+  double deadline_seconds = 0;  ///< For one launch.
+  double hopeless_ms = 0;       ///< Timing stops early above this, if it is set.
+};
+
+using Request = std::variant<Describe, Prepare, Run>;
+
+struct DeviceFacts {
+  std::string name, uuid;
+  int arch = 0;
+  std::map<std::string, double> facts;  ///< By the keys of a GPU description.
+};
+
+struct Outcome {
+  Status status = Status::ok;
+  std::string detail;
+  std::vector<double> samples_ms;
+};
+
+struct Reply {
+  std::string error;  ///< The request could not be carried out at all.
+  bool spent = false;  ///< The worker's context is lost or suspect, and it must be replaced.
+  DeviceFacts device;
+  std::vector<Outcome> outcomes;  ///< One for each launch, up to the first that spent the worker.
+};
+
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+/// These throw std::runtime_error for a message of another version, or a damaged one.
+Request decode_request(const std::string& message);
+Reply decode_reply(const std::string& message);
+
+}  // namespace winnow::worker

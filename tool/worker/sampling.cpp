@@ -1,0 +1,40 @@
+#include "worker/sampling.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+namespace winnow::worker {
+namespace {
+
+constexpr double kSettled = 0.01, kWantedError = 0.002;
+/// A slow kernel gets fewer samples rather than more than this many milliseconds.
+constexpr double kLongestMs = 300;
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace
+
+Summary summarize(std::span<const double> samples) {
+  if (samples.empty()) return {};
+  std::vector<double> values(samples.begin(), samples.end());
+  const double median = median_of(values);
+  for (double& value : values) value = std::abs(value - median);
+  // For normal noise, the deviation is 1.4826 median absolute deviations, and a median's error 1.2533 times a mean's.
+  return {median, 1.4826 * 1.2533 * median_of(values) / std::sqrt(static_cast<double>(values.size()))};
+}
+
+bool has_settled(double earlier_median, double later_median) { return later_median >= earlier_median * (1 - kSettled); }
+
+bool has_enough(std::span<const double> samples, double hopeless) {
+  if (samples.size() < 3) return false;
+  if (hopeless > 0 && std::ranges::min(samples) > hopeless) return true;
+  const Summary summary = summarize(samples);
+  return std::accumulate(samples.begin(), samples.end(), 0.0) > kLongestMs || (samples.size() >= 5 && summary.error <= kWantedError * summary.median);
+}
+
+}  // namespace winnow::worker
