@@ -1,0 +1,47 @@
+// A search technique: it is asked what to evaluate next, and told every trial, its own or not.
+#pragma once
+
+#include <memory>
+
+#include "core/trial.hpp"
+
+namespace winnow {
+
+/// What the driver has spent and seen.
+struct SearchState {
+  const Space& space;
+  Random random;
+  int64_t measurements_left = 0;
+  int64_t compilations_left = 0;
+  std::set<Config> variants;  ///< Those that are compiled.
+  std::map<std::pair<Fidelity, Config>, size_t> tried;
+
+  bool is_compiled(const Config& config) const { return variants.contains(space.variant_of(config)); }
+  bool affordable(const Config& config) const { return compilations_left > 0 || is_compiled(config); }
+  bool has_tried(const Config& config, Fidelity fidelity) const { return tried.contains({fidelity, config}); }
+};
+
+struct Proposal {
+  Fidelity fidelity = Fidelity::measured;
+  std::vector<Config> configs;  ///< None ends the search.
+};
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+  virtual Proposal ask(SearchState& state) = 0;
+  virtual void tell(const Trial& /*trial*/) {}
+};
+
+struct StrategyOptions {
+  /// The best fidelity that there is to ask for.
+  Fidelity highest = Fidelity::measured;
+  /// Quantities that speed is likely to follow, such as the threads of a block, as expressions over the parameters.
+  std::vector<Expr> hints;
+};
+
+std::vector<std::string> strategy_names();
+/// An unknown name is wrong usage.
+std::unique_ptr<Strategy> make_strategy(const std::string& name, const StrategyOptions& options);
+
+}  // namespace winnow

@@ -1,0 +1,23 @@
+// The lock file: the winners, as small, sorted JSON that is made to be committed. docs/formats.md has its layout.
+#pragma once
+
+#include "core/selection.hpp"
+#include "support/files.hpp"
+
+namespace winnow {
+
+/// A file that does not exist has no entries.
+std::vector<Selection> read_lock(const fs::path& path);
+
+std::string format_lock(std::vector<Selection> entries);
+
+enum class LockTime {
+  now,
+  /// For a build, whose objects depend on the lock file: a newer time would make the next build compile them again.
+  unchanged,
+};
+
+/// Reads, changes and writes the file while no other process does.
+void update_lock(const fs::path& path, LockTime time, const std::function<void(std::vector<Selection>&)>& change);
+
+}  // namespace winnow
