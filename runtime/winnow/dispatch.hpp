@@ -1,0 +1,230 @@
+// What a generated source calls at each launch. It allocates nothing, and any thread may use it on any device.
+#ifndef WINNOW_DISPATCH_HPP
+#define WINNOW_DISPATCH_HPP
+
+#include <cuda_runtime.h>
+#include <sched.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "table.hpp"
+
+namespace winnow {
+namespace runtime {
+
+template <class Type>
+using Same = Type;
+
+/// What stands between `<<<` and `>>>`.
+struct Launch {
+  Launch(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = nullptr)
+      : grid_dim(grid), block_dim(block), shared_bytes(shared), cuda_stream(stream) {}
+  dim3 grid_dim, block_dim;
+  size_t shared_bytes;
+  cudaStream_t cuda_stream;
+};
+
+/// The code of one entry.
+struct Variant {
+  const void* function;  ///< Null if the entry cannot run in this build.
+  int code_arch;         ///< The one architecture that its body is compiled for, or 0 for all.
+};
+
+/// All that is constant about one dispatcher.
+struct Site {
+  const Table* table;
+  const Variant* variants;  ///< For the entries of all architectures, in order.
+  const void* original;
+  bool allow_unverified;
+};
+
+struct Switches {
+  bool log, disable;
+};
+
+inline const Switches& switches() {
+  const auto is_set = [](const char* name) {
+    const char* text = std::getenv(name);
+    return text != nullptr && !same_text(text, "") && !same_text(text, "0");
+  };
+  static const Switches read = {is_set("WINNOW_LOG"), is_set("WINNOW_DISABLE")};
+  return read;
+}
+
+/// What one dispatcher knows of one device. The first launch there finds it out.
+class DeviceState {
+ public:
+  void prepare(const Site& site, int device) {
+    int stage = stage_.load(std::memory_order_acquire);
+    if (stage == kUnknown && stage_.compare_exchange_strong(stage, kQuerying, std::memory_order_acquire)) {
+      query(site, device);
+      stage_.store(kKnown, std::memory_order_release);
+      return;
+    }
+    for (; stage != kKnown; stage = stage_.load(std::memory_order_acquire)) sched_yield();
+  }
+
+  const ArchTable* table = nullptr;
+  int first_variant = 0;
+  EntrySet usable = 0, own = 0, unverified = 0;
+  long long sm_count = 0, arch = 0, max_shared_bytes = 0;
+  int max_threads[kMaxEntries] = {}, static_shared_bytes[kMaxEntries] = {};
+
+ private:
+  enum { kUnknown, kQuerying, kKnown };
+
+  void query(const Site& site, int device) {
+    cudaDeviceProp properties{};
+    cudaFuncAttributes original{};
+    if (cudaGetDeviceProperties(&properties, device) != cudaSuccess) return;
+    arch = 10LL * properties.major + properties.minor;
+    sm_count = properties.multiProcessorCount;
+    max_shared_bytes = static_cast<long long>(properties.sharedMemPerBlockOptin);
+    table = site.table->for_arch(static_cast<int>(arch));
+    if (table == nullptr || cudaFuncGetAttributes(&original, site.original) != cudaSuccess) return;
+    for (const ArchTable* earlier = site.table->archs; earlier != table; ++earlier) first_variant += earlier->entry_count;
+    own = entries_for_device(*table, properties.name);
+    for (int index = 0; index < table->entry_count; ++index) {
+      const Entry& entry = table->entries[index];
+      const bool allowed = entry.verified || site.allow_unverified;
+      if (!allowed && entry.source != Source::fallback) unverified |= EntrySet{1} << index;
+      if (allowed && (entry.source == Source::fallback || load(site.variants[first_variant + index], original, index))) usable |= EntrySet{1} << index;
+    }
+  }
+
+  // In the code for any other architecture than its own, a variant's body is empty.
+  bool load(const Variant& variant, const cudaFuncAttributes& original, int index) {
+    cudaFuncAttributes attributes{};
+    if (variant.function == nullptr || cudaFuncGetAttributes(&attributes, variant.function) != cudaSuccess) return false;
+    max_threads[index] = attributes.maxThreadsPerBlock;
+    static_shared_bytes[index] = static_cast<int>(attributes.sharedSizeBytes);
+    if (attributes.preferredShmemCarveout != original.preferredShmemCarveout)
+      cudaFuncSetAttribute(variant.function, cudaFuncAttributePreferredSharedMemoryCarveout, original.preferredShmemCarveout);
+    return variant.code_arch == 0 || attributes.ptxVersion == variant.code_arch;
+  }
+
+  std::atomic<int> stage_{kUnknown};
+};
+
+constexpr int kMaxDevices = 32;
+
+struct DeviceStates {
+  DeviceState by_ordinal[kMaxDevices];
+};
+
+/// The entries that one launch tries: this GPU's, then the rest of its architecture's, each from the nearest size on.
+class Choice {
+ public:
+  Choice(const Site& site, DeviceStates& states, const double* sizes) : site_(site), sizes_(sizes) {
+    int device = 0;
+    if (switches().disable) reason_ = "WINNOW_DISABLE is set";
+    if (switches().disable || cudaGetDevice(&device) != cudaSuccess || device >= kMaxDevices) return;
+    states.by_ordinal[device].prepare(site, device);
+    state_ = &states.by_ordinal[device];
+    untried_ = state_->usable;
+    if (state_->unverified != 0) reason_ = "its entries are not verified";
+  }
+
+  long long sm_count() const { return state_ != nullptr ? state_->sm_count : 0; }
+  long long gpu_arch() const { return state_ != nullptr ? state_->arch : 0; }
+  long long max_shared_bytes() const { return state_ != nullptr ? state_->max_shared_bytes : 0; }
+
+  /// A variant stands in only for the launch that it was verified against.
+  void expect_as_tuned(bool same) {
+    if (untried_ == 0 || (same && defined_)) return;
+    untried_ = 0;
+    reason_ = "the launch differs from the one that was tuned";
+  }
+
+  /// The next variant to try, or -1 when the default is to run.
+  int next_variant() {
+    if (untried_ != 0) {
+      const EntrySet own = untried_ & state_->own;
+      entry_ = nearest_entry(*state_->table, own != 0 ? own : untried_, sizes_, site_.table->scalar_count);
+      untried_ &= ~(EntrySet{1} << entry_);
+      defined_ = true;
+      const bool default_won = state_->table->entries[entry_].source == Source::fallback;
+      reason_ = default_won ? "no variant was faster" : "no entry's guards hold";
+      if (!default_won) return state_->first_variant + entry_;
+    }
+    if (switches().log) log(nullptr);
+    return -1;
+  }
+
+  /// Whether the present variant can be launched so. If it can, `launch` is set for it.
+  bool admits(const long long (&parts)[7], Launch& launch) {
+    const long long limits[] = {0x7FFFFFFF, 65535, 65535, 1024, 1024, 64};
+    for (int part = 0; part < 6; ++part)
+      if (parts[part] < 1 || parts[part] > limits[part]) return false;
+    const long long room = state_->max_shared_bytes - state_->static_shared_bytes[entry_];
+    if (!defined_ || parts[3] * parts[4] * parts[5] > state_->max_threads[entry_] || parts[6] < 0 || parts[6] > room) return false;
+    // At each launch, since a reset of the device or the program's own call may have lowered it.
+    const void* function = site_.variants[state_->first_variant + entry_].function;
+    const bool opts_in = parts[6] + state_->static_shared_bytes[entry_] > (48 << 10) || (function == site_.original && static_cast<size_t>(parts[6]) > launch.shared_bytes);
+    if (opts_in && cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(room)) != cudaSuccess) return false;
+    const auto side = [&](int part) { return static_cast<unsigned>(parts[part]); };
+    launch = {dim3(side(0), side(1), side(2)), dim3(side(3), side(4), side(5)), static_cast<size_t>(parts[6]), launch.cuda_stream};
+    if (switches().log) log(&state_->table->entries[entry_]);
+    return true;
+  }
+
+  /// A divisor that is not constant goes through this. Zero fails the guards that are being evaluated.
+  template <class Number>
+  Number nonzero(Number divisor) {
+    defined_ = defined_ && divisor != 0;
+    return divisor != 0 ? divisor : 1;
+  }
+
+ private:
+  void log(const Entry* entry) const {
+    const Table& table = *site_.table;
+    flockfile(stderr);
+    std::fprintf(stderr, "winnow: %s(", table.kernel);
+    for (int index = 0; index < table.scalar_count; ++index) std::fprintf(stderr, "%s%s=%.17g", index > 0 ? ", " : "", table.scalars[index], sizes_[index]);
+    std::fputs(entry != nullptr ? "):" : "): default", stderr);
+    for (int index = 0; entry != nullptr && index < table.tunable_count; ++index) std::fprintf(stderr, " %s=%lld", table.tunables[index], entry->config[index]);
+    if (entry != nullptr) std::fprintf(stderr, " (%s for %s)\n", entry->source == Source::measured ? "measured" : "predicted", entry->gpu);
+    if (entry == nullptr) std::fprintf(stderr, " (%s)\n", reason_);
+    funlockfile(stderr);
+  }
+
+  const Site& site_;
+  const double* sizes_;
+  const DeviceState* state_ = nullptr;
+  EntrySet untried_ = 0;
+  int entry_ = -1;
+  bool defined_ = true;
+  const char* reason_ = "the table has no entry for this GPU";
+};
+
+template <class Left, class Right>
+auto least_of(Left left, Right right) { return right < left ? right : left; }
+template <class Left, class Right>
+auto greatest_of(Left left, Right right) { return left < right ? right : left; }
+
+inline long long quotient_up(long long left, long long right) { return left / right + (left % right != 0 && (left < 0) == (right < 0) ? 1 : 0); }
+template <class Left, class Right>
+double quotient_up(Left left, Right right) { return std::ceil(static_cast<double>(left) / static_cast<double>(right)); }
+
+/// Members of arguments are reached by offset, since they may be private.
+template <class Member, class Whole>
+Member member_at(const Whole& whole, size_t offset) {
+  Member member{};
+  std::memcpy(&member, reinterpret_cast<const char*>(&whole) + offset, sizeof member);
+  return member;
+}
+
+template <class Member, class Whole, class Number>
+void set_member_at(Whole& whole, size_t offset, Number number) {
+  const auto member = static_cast<Member>(number);
+  std::memcpy(reinterpret_cast<char*>(&whole) + offset, &member, sizeof member);
+}
+
+}  // namespace runtime
+}  // namespace winnow
+
+#endif
