@@ -1,0 +1,15 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS winnow winnow-worker winnow-compiler EXPORT WinnowTargets RUNTIME DESTINATION bin)
+install(DIRECTORY runtime/winnow DESTINATION include)
+install(DIRECTORY "${WINNOW_CLANG_RESOURCE_DIR}/include/" DESTINATION lib/winnow/clang/include
+        REGEX "/(arm_|riscv|hexagon|hvx|opencl|hlsl|ppc_wrappers|altivec|velintrin)[^/]*$" EXCLUDE)
+install(EXPORT WinnowTargets NAMESPACE Winnow:: DESTINATION lib/cmake/Winnow)
+write_basic_package_version_file(WinnowConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/WinnowConfig.cmake cmake/WinnowTune.cmake "${PROJECT_BINARY_DIR}/WinnowConfigVersion.cmake"
+        DESTINATION lib/cmake/Winnow)
+
+# The build tree is a package too: -DWinnow_DIR=BUILD_DIR.
+export(EXPORT WinnowTargets NAMESPACE Winnow:: FILE "${PROJECT_BINARY_DIR}/WinnowTargets.cmake")
+configure_file(cmake/WinnowConfig.cmake WinnowConfig.cmake COPYONLY)
+configure_file(cmake/WinnowTune.cmake WinnowTune.cmake COPYONLY)

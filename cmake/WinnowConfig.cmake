@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/WinnowTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/WinnowTune.cmake")

@@ -1,0 +1,45 @@
+// The commands. Each returns the exit status, or throws an Error.
+#pragma once
+
+#include "cli/console.hpp"
+#include "pipeline/source.hpp"
+
+namespace winnow::cli {
+
+/// Of what --json prints. Keys may be added within a version, but none is removed or changes its meaning.
+inline constexpr int kJsonVersion = 1;
+
+struct Arguments {
+  Settings settings;
+  std::vector<std::string> files;
+  CommandLine after_dashes;
+  std::string build_folder;
+  std::string output;
+  std::string config;
+  std::string kernel;
+  std::string record, recordings;
+  int seeds = 10;
+  size_t every = 1;
+  bool json = false;
+};
+
+/// The file with its flags: from the build folder, or from after `--`.
+Source open_source(Workbench& bench, const Arguments& arguments, const std::string& file, const std::vector<model::Gpu>& gpus);
+/// The GPUs that are named or present. It is wrong usage if there is none.
+std::vector<model::Gpu> required_gpus(Workbench& bench);
+/// The positions of the annotated kernels that `--kernel` leaves.
+std::vector<size_t> chosen_kernels(Source& source, const Arguments& arguments);
+
+int inspect(Workbench& bench, const Arguments& arguments, Console& console);
+int predict(Workbench& bench, const Arguments& arguments, Console& console);
+int tune(Workbench& bench, const Arguments& arguments, Console& console);
+int generate(Workbench& bench, const Arguments& arguments, Console& console);
+int nvcc(Workbench& bench, const Arguments& arguments, Console& console);
+int gpus(Workbench& bench, const Arguments& arguments, Console& console);
+int calibrate(Workbench& bench, const Arguments& arguments, Console& console);
+int score(Workbench& bench, const Arguments& arguments, Console& console);
+
+/// Parses the command line and runs the command.
+int run(int argc, const char* const* argv);
+
+}  // namespace winnow::cli

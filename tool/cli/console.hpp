@@ -1,0 +1,31 @@
+// Results go to standard output. Diagnostics and progress go to standard error, where a terminal gets a bar.
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "support/clock.hpp"
+
+namespace winnow::cli {
+
+class Console {
+ public:
+  Console();
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_bar(); }
+
+  void print(const std::string& text);
+  void say(const std::string& text);
+  void progress(const std::string& what, double done);
+
+ private:
+  void clear_bar();
+
+  std::mutex mutex_;
+  bool terminal_;
+  bool bar_shown_ = false;
+  Stopwatch since_last_;
+};
+
+}  // namespace winnow::cli

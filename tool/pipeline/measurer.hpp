@@ -1,0 +1,30 @@
+// The GPU as an evaluator: it checks a variant from NVRTC against the default, and times it.
+#pragma once
+
+#include "pipeline/scenario.hpp"
+
+namespace winnow {
+
+class Measurer : public Evaluator {
+ public:
+  Measurer(Scenario& scenario, GpuSession& session) : scenario_(scenario), session_(session) {}
+  std::vector<Trial> evaluate(std::span<const Config> configs, Fidelity fidelity) override;
+
+ private:
+  Trial measure(const Config& config);
+
+  Scenario& scenario_;
+  GpuSession& session_;
+  GpuSession::SettingPtr setting_;
+  std::string context_;  ///< What a measurement depends on, beside its configuration.
+  double best_ms_ = 0;
+};
+
+Trial trial_of(const Config& config, Fidelity fidelity, const worker::Outcome& outcome);
+
+/// The setting in which `reference`, as the default configuration, makes the outputs of `workload` to compare with.
+GpuSession::SettingPtr setting_for(const Scenario& scenario, const Workload& workload, const Variant& reference);
+/// A default that fails leaves nothing to tune against, so that is an error.
+void require_reference(const Scenario& scenario, GpuSession& session, const GpuSession::SettingPtr& setting);
+
+}  // namespace winnow

@@ -1,0 +1,41 @@
+#include "pipeline/scenario.hpp"
+
+#include <fmt/format.h>
+
+#include "store/npy.hpp"
+
+namespace winnow {
+namespace {
+
+std::vector<Expr> joined(std::vector<Expr> first, const std::vector<Expr>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+Scenario::Scenario(Workbench& bench, Source& source, size_t kernel_index, model::Gpu gpu, size_t workload_index, const std::vector<Expr>& pinned)
+    : bench(bench), source(source), kernel_index(kernel_index), gpu(std::move(gpu)), kernel(source.analysis(this->gpu.arch).kernels[kernel_index]),
+      spec(kernel.workloads[workload_index]), workload(resized({})), allowed(space_of(kernel, workload.scalars)),
+      legal(space_of(kernel, workload.scalars, joined(hardware_limits(kernel.geometry), pinned))), variants(bench, source, kernel, this->gpu.arch) {}
+
+Workload Scenario::resized(const Bindings& scalars) const {
+  Bindings given = bindings_of(gpu);
+  given.insert(scalars.begin(), scalars.end());
+  return make_workload(kernel, spec, given, [](const WorkloadItem& item, const Layout& layout) {
+    return std::make_shared<const std::string>(npy_data(read_file(item.other), layout, item.other, item.where));
+  });
+}
+
+Bindings Scenario::sizes() const {
+  Bindings sizes = workload.scalars;
+  std::erase_if(sizes, [&](const auto& scalar) {
+    const Slot* slot = find_slot(kernel, scalar.first);
+    return scalar.first.starts_with("gpu.") || (slot && slot->kind == Slot::Kind::pointer);
+  });
+  return sizes;
+}
+
+std::string Scenario::label() const { return fmt::format("{} on {}{}", kernel.name, gpu.name, sizes().empty() ? "" : " (" + to_string(sizes()) + ")"); }
+
+}  // namespace winnow

@@ -1,0 +1,32 @@
+// One kernel on one GPU with one workload: what a search is run for.
+#pragma once
+
+#include "core/invocation.hpp"
+#include "pipeline/variants.hpp"
+
+namespace winnow {
+
+struct Scenario {
+  /// `pinned` are further constraints on what may run.
+  Scenario(Workbench& bench, Source& source, size_t kernel_index, model::Gpu gpu, size_t workload_index, const std::vector<Expr>& pinned = {});
+
+  /// The same workload, with some scalars given other values.
+  Workload resized(const Bindings& scalars) const;
+  /// The workload's own scalars, without `gpu.*`.
+  Bindings sizes() const;
+  /// `transpose on h100-sxm (n=8192)`
+  std::string label() const;
+
+  Workbench& bench;
+  Source& source;
+  size_t kernel_index;
+  model::Gpu gpu;
+  const KernelSpec& kernel;
+  const WorkloadSpec& spec;
+  Workload workload;
+  Space allowed;  ///< By the clauses and assertions.
+  Space legal;    ///< By the launch limits too.
+  Variants variants;
+};
+
+}  // namespace winnow

@@ -1,0 +1,38 @@
+// One of the user's sources, with its compiler command, read for each architecture on demand.
+#pragma once
+
+#include "compile/nvcc_command.hpp"
+#include "frontend/frontend.hpp"
+#include "pipeline/workbench.hpp"
+
+namespace winnow {
+
+class Source {
+ public:
+  /// `gpus` are those that `gpu.*` in a list of values may mean.
+  Source(Workbench& bench, NvccCommand command, const fs::path& file, const std::vector<model::Gpu>& gpus);
+
+  const NvccCommand& command() const { return command_; }
+  const Toolkit& toolkit() const { return toolkit_; }
+  const SourceOptions& options() const { return request_.options; }
+  std::string stem() const { return fs::path(options().file).stem(); }
+
+  /// The `__CUDA_ARCH__`, over ten, of the code that a GPU of `arch` runs in this build.
+  int code_arch(int arch) const;
+  /// As the code for a GPU of `arch` reads. Kernels are in the same order for every architecture.
+  const Analysis& analysis(int arch);
+  /// For what does not depend on the architecture.
+  const Analysis& analysis();
+
+  /// Changes with all that could make another configuration win, or the winner wrong, and with nothing else.
+  std::string fingerprint(const KernelSpec& kernel) const;
+
+ private:
+  Workbench& bench_;
+  NvccCommand command_;
+  Toolkit toolkit_;
+  AnalysisRequest request_;
+  std::map<int, Analysis> analyses_;
+};
+
+}  // namespace winnow
