@@ -84,7 +84,7 @@ BENCHMARK(read) {
   }
   keep(data, sum);
 }
-BENCHMARK(write) { EACH_WORD __stcg(data + at, make_uint4(0, 0, 0, rep >> 30)); }
+BENCHMARK(write) { EACH_WORD data[at] = make_uint4(0, 0, 0, rep >> 30); }
 BENCHMARK(copy) { data[words + thread_number()] = data[thread_number()]; }
 
 // Each thread makes 16 accesses in each repetition, and no two lanes share a line.
@@ -96,7 +96,7 @@ BENCHMARK(copy) { data[words + thread_number()] = data[thread_number()]; }
   }                                                                                        \
   keep(data, sum);
 BENCHMARK(scattered_read) { SCATTERED(sum += __ldcg(at)) }
-BENCHMARK(scattered_write) { SCATTERED(__stcg(at, rep >> 30)) }
+BENCHMARK(scattered_write) { SCATTERED(*at = rep >> 30) }
 BENCHMARK(scattered_atomic) { SCATTERED(atomicAdd(at, rep >> 30)) }
 
 BENCHMARK(same_address_atomic) {

@@ -79,8 +79,10 @@ Gpu parse_gpu(std::string_view description, std::string_view architectures) {
 std::string to_json(const Gpu& gpu) {
   Json description = {{"version", kVersion}, {"name", gpu.name}, {"device", gpu.device}, {"arch", gpu.arch}, {"calibrated", gpu.calibrated}, {"source", gpu.source}};
   Gpu copy = gpu;
-  for (const auto& [key, value] : facts_of(copy))
-    description["facts"][key] = *value == std::floor(*value) ? Json(static_cast<int64_t>(*value)) : Json(std::stod(fmt::format("{:.4g}", *value)));
+  for (const auto& [key, value] : facts_of(copy)) {
+    const double shown = *value >= 1000 ? std::round(*value) : std::stod(fmt::format("{:.4g}", *value));
+    description["facts"][key] = shown == std::floor(shown) ? Json(static_cast<int64_t>(shown)) : Json(shown);
+  }
   return description.dump(2) + "\n";
 }
 

@@ -117,8 +117,8 @@ std::vector<Assumption> lift_assumptions(std::vector<Assumption> assumptions, co
         if (refuted) break;
         const auto [verdict, fresh] = verdicts.try_emplace({scalar, size});
         if (fresh) verdict->second = prober.verify(scalar, size);
-        verified = true;
-        refuted = verdict->second != Verdict::same;
+        verified = verified || verdict->second == Verdict::same;
+        refuted = verdict->second == Verdict::differs;
       }
     }
     if (refuted || !verified) kept.push_back(std::move(assumption));

@@ -78,6 +78,12 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
     return RecursiveASTVisitor::TraverseNestedNameSpecifierLoc(qualifier);
   }
 
+  // `#pragma unroll kDepth` is an attribute of its loop.
+  bool VisitAttributedStmt(clang::AttributedStmt* stmt) {
+    for (const clang::Attr* attribute : stmt->getAttrs()) TraverseAttr(const_cast<clang::Attr*>(attribute));
+    return true;
+  }
+
   bool VisitUsingDecl(clang::UsingDecl* declaration) {
     for (const clang::UsingShadowDecl* shadow : declaration->shadows()) refer(shadow->getTargetDecl(), declaration->getLocation());
     return true;

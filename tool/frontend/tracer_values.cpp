@@ -111,9 +111,11 @@ Expr Tracer::value_of(const clang::ValueDecl& constant) {
     symbol.range = tu_.covering(without_wrappers(init)->getSourceRange());
     symbol.definition = value_of(init);
   } else if (enumerator) {
-    symbol.range = tu_.covering(enumerator->getSourceRange());
     symbol.definition = enumerator->getInitVal().getExtValue();
-    symbol.folded = true;
+    for (const clang::EnumConstantDecl* earlier : llvm::cast<clang::EnumDecl>(constant.getDeclContext())->enumerators()) {
+      if (earlier == enumerator) break;
+      if (earlier->getInitExpr()) symbol.definition = value_of(*earlier) + (enumerator->getInitVal().getExtValue() - earlier->getInitVal().getExtValue());
+    }
   }
   symbols_[std::stoul(interned_[key].name().substr(1))] = symbol;
   return interned_[key];

@@ -85,7 +85,7 @@ class Launcher {
     // Beside the object, where no other source, target or configuration puts its own. It keeps the source's name,
     // from which nvcc may name the output.
     const fs::path folder = fs::absolute((command_.output.empty() || command_.output.starts_with("/dev/") ? file.filename().string() : command_.output) + ".winnow");
-    arguments_[index] = folder / (command_.sources.size() > 1 ? std::to_string(index) : "") / file.filename();
+    arguments_[index] = folder / (command_.sources.size() > 1 ? std::to_string(renamed_.size()) : "") / file.filename();
     write_generated(source, tables, arguments_[index], bench_.settings().allow_unverified);
     renamed_[arguments_[index]] = file;
     note_dependencies(source);

@@ -1,0 +1,58 @@
+#include "compile/dependencies.hpp"
+#include "compile/nvcc_command.hpp"
+#include "compile/nvrtc_pool.hpp"
+#include "compile/symbols.hpp"
+#include "tests/support.hpp"
+
+using namespace winnow;
+using namespace winnow::test;
+
+TEST_SUITE_BEGIN("compile");
+
+TEST_CASE("nvcc's flags and response files are understood") {
+  const Scratch scratch;
+  scratch.write("more.rsp", R"(-I"with space" -DS=\"text\")");
+  const NvccCommand command = parse_nvcc_command(split_words("ccache /x/nvcc -DA=1,B --options-file more.rsp -Xcompiler -Wall,-DC --std=c++20 --use_fast_math "
+                                                             "'--generate-code=arch=compute_75,code=[compute_75,sm_75]' -gencode arch=compute_80,code=sm_80 -MD -MF a.d -x cu -c a.cpp -o a.o"), scratch.path());
+  CHECK(command.launcher == CommandLine{"ccache"});
+  CHECK(command.options.preprocessor == CommandLine{"-DA=1", "-DB", "-I", scratch.path() / "with space", "-DS=\"text\"", "-DC"});
+  CHECK(command.options.standard == "c++20");
+  CHECK(command.options.device_flags == CommandLine{"--use_fast_math"});
+  CHECK(command.arguments.at(command.sources.at(0)) == "a.cpp");
+  CHECK(command.dependency_file == "a.d");
+  CHECK(target_for(command, 86)->virtual_arch == 80);
+  CHECK(target_for(command, 90)->virtual_arch == 75);
+  CHECK_FALSE(target_for(parse_nvcc_command({"-arch=sm_90"}, "."), 80));
+}
+
+TEST_CASE("a dependency file names the original, not what was generated") {
+  const std::string rule = with_dependencies("a.o : /g\\ 1/a.cu \\\n  /g\\ 1/a.winnow.hpp /s/b.h\n", {{"/g 1/a.cu", "/s/a.cu"}}, {"/s/b.h", "/s/my lock"});
+  CHECK(split_words(rule) == CommandLine{"a.o", ":", "\n", "/s/a.cu", "\n", "/s/b.h", "\n", "/s/my lock"});
+}
+
+TEST_CASE("a pragma is looked for in the user's headers too") {
+  const Scratch scratch;
+  scratch.write("inc/k.cuh", "#pragma winnow tune(A = {1})");
+  const SourceOptions options{.preprocessor = {"-I", scratch.path() / "inc"}};
+  CHECK(reaches_word(scratch.write("a.cu", "# include <k.cuh>\n"), options, "winnow"));
+  CHECK_FALSE(reaches_word(scratch.write("b.cu", "#include <vector>\n#include \"b.cu\"\n"), options, "winnow"));
+}
+
+TEST_CASE("NVRTC reports resources, and its failures are results") {
+  NvrtcPool pool(find_toolkit(), 60);
+  const CommandLine options = {"-arch=sm_90", "--ptxas-options=-v"};
+  const Compiled good = pool.compile({"namespace { __constant__ int c[2]; __global__ void k(int* x) { __shared__ int s[64]; s[x[1]] = c[x[2]]; __syncthreads(); *x = s[3]; } }", "&k", options});
+  CHECK(resources_in(good.log, good.symbol).shared_bytes == 256);
+  CHECK(resources_in(good.log, good.symbol).registers > 0);
+  CHECK(symbols_in(good.ptx).kernels.at("k(int*)") == good.symbol);
+  CHECK(symbols_in(good.ptx).variables.contains("c"));
+  const Compiled bad = pool.compile({"__global__ void k() { nowhere(); }", "&k", options});
+  CHECK(bad.status == Status::compile_failed);
+  CHECK_CONTAINS(first_error(bad.log), "nowhere");
+  CHECK(NvrtcPool(find_toolkit(), 1e-4).compile({"__global__ void k() {}", "&k", options}).status == Status::timed_out);
+}
+
+TEST_CASE("a child that outlasts its deadline is killed") {
+  CHECK(run_captured({"sh", "-c", "sleep 600 & sleep 600"}, 0.05).timed_out);
+  CHECK(Server({"true"}).ask("anyone?", 60).outcome == Server::Reply::Outcome::died);
+}

@@ -1,0 +1,93 @@
+// These need a GPU, and are skipped without one.
+#include "compile/toolkit.hpp"
+#include "tests/support.hpp"
+
+using namespace winnow;
+using namespace winnow::test;
+
+namespace {
+
+/// Measures afresh, with a cache of its own.
+Json tune(const Scratch& scratch, const std::string& file, CommandLine options = {}) {
+  options.insert(options.begin(), {"tune", file, "--cache", "cache", "--strategy", "exhaustive"});
+  return scratch.json(options)["results"].at(0);
+}
+
+std::string statuses(const Json& result) {
+  std::string text;
+  for (const Json& failure : result["failures"]) text += fmt::format("{} {}; ", failure["config"].begin()->dump(), failure["status"].get<std::string>());
+  return text;
+}
+
+std::string refusal(const std::string& body, const std::string& count = "32") {
+  const Scratch scratch;
+  scratch.write("k.cu", fmt::format("#pragma winnow tune(t = {{32, 64}}) workload(x = zeros({}))\n__global__ void k(float* x) {{ {} }}\nvoid run(float* x) {{ int t = 32; k<<<1, t>>>(x); }}", count, body));
+  return scratch.run(scratch.winnow({"tune", "k.cu", "--cache", "cache"})).output;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("gpu");
+
+TEST_CASE("variants that stray, hang or miscompute are reported, and none is chosen") {
+  const Json result = tune(Scratch(), in_tree("tests/data/faults.cu"));
+  CHECK(statuses(result) == "2 out_of_bounds; 3 timed_out; 4 wrong_result; 5 out_of_bounds; ");
+  CHECK(result["best"]["config"]["MODE"] == 1);
+  CHECK(result["best"]["verified"] == true);
+}
+
+TEST_CASE("a default that gives nothing to verify by is an error") {
+  CHECK_CONTAINS(refusal("if (x[0] == 5) x[1] = 1;"), "changes no buffer that is compared");
+  CHECK_CONTAINS(refusal("x[threadIdx.x] = 1;", "31"), "writes past the end of 'x'");
+  CHECK_CONTAINS(refusal("x[0] = __int_as_float(clock() * 2654435761u >> 3);"), "two runs of it differ");
+}
+
+TEST_CASE("structs, device variables and copies of all kinds verify, with a flushed L2 too") {
+  const Json result = tune(Scratch(), in_tree("tests/data/scoping.cu"), {"--l2", "flushed"});
+  CHECK(statuses(result).empty());
+  CHECK(result["best"]["config"]["threads"] == 64);
+  CHECK(result["best"]["guards"].empty());
+}
+
+TEST_CASE("a guard stays where another size goes wrong, and goes where none does") {
+  const Scratch scratch;
+  scratch.write("k.cu", replaced(replaced(read_file(in_tree("kernels/reduce.cu")), "range(64, 1024, 64), blocks = pow2(64, 16384)", "{512}, blocks = {1000}"), "{1, 2, 4}, UNROLL = pow2(1, 8)", "{4}, UNROLL = {2}"));
+  const Json best = tune(scratch, "k.cu")["best"];
+  CHECK(best["guards"] == Json{"n % 4 == 0"});
+  CHECK(best["alignment"] == Json{{"in", 16}});
+}
+
+TEST_CASE("the model's choice for an absent GPU is verified on the one that is present") {
+  const Json best = Scratch().json({"tune", in_tree("kernels/transpose.cu"), "--gpu", "t4", "--compile-budget", "16"})["results"].at(0)["best"];
+  CHECK(best["source"] == "predicted");
+  CHECK(best["verified"] == true);
+}
+
+TEST_CASE("a fixed tunable changes only to a value that needs no guard") {
+  const std::string source = R"(#define TILE 32
+#pragma winnow tune(TILE = {32, 256}) workload(n = 1 << 24, x = random(n))
+__global__ void k(float* x, int n) { const int i = blockIdx.x * TILE + threadIdx.x; if (i < n) x[i] *= 2; }
+void run(int n) { float* x; cudaMalloc(&x, 4 * n + TILE); k<<<(n + TILE - 1) / TILE, TILE>>>(x, n); })";
+  const Scratch scratch;
+  CHECK(tune(scratch, scratch.write("checked.cu", source))["best"]["config"]["TILE"] == 256);
+  CHECK(tune(scratch, scratch.write("whole.cu", replaced(source, "if (i < n) ", "")))["best"]["config"]["TILE"] == 32);
+}
+
+TEST_CASE("a variant may use over 48 KB of shared memory, and run from PTX for an older architecture") {
+  const Scratch scratch;
+  scratch.write("k.cu", R"(#include <cstdio>
+#define T 32
+#pragma winnow tune(T = {32, 1024}) workload(n = 1 << 22, x = iota(n))
+__global__ void k(int* x, int n) { extern __shared__ int s[]; const int i = blockIdx.x * T + threadIdx.x; s[13 * threadIdx.x] = i; x[i] += s[13 * threadIdx.x]; }
+int main() {
+  int n = 1 << 22, *x, last = 0;
+  cudaMalloc(&x, 4 * n); cudaMemset(x, 0, 4 * n);
+  k<<<n / T, T, 52 * T>>>(x, n);
+  cudaMemcpy(&last, x + n - 1, 4, cudaMemcpyDeviceToHost);
+  printf("last %d\n", last);
+})");
+  scratch.must(scratch.winnow({"nvcc", "--cache", "cache", "--", find_toolkit().nvcc, "-arch=sm_75", "k.cu", "-o", "program"}));
+  const std::string output = scratch.must({"env", "WINNOW_LOG=1", "./program"});
+  CHECK_CONTAINS(output, "T=1024");
+  CHECK_CONTAINS(output, "last 4194303");
+}

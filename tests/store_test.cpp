@@ -1,0 +1,90 @@
+#include "core/expr_parser.hpp"
+#include "measure/recording.hpp"
+#include "store/cache.hpp"
+#include "store/lock_file.hpp"
+#include "store/npy.hpp"
+#include "tests/support.hpp"
+#include "worker/protocol.hpp"
+
+using namespace winnow;
+using namespace winnow::test;
+
+namespace {
+
+Selection entry_for(const std::string& kernel) {
+  return {"", "a \"b\".cu", kernel, "f00d", "h200", "NVIDIA H200", 90, {{"n", 8}, {"alpha", 0.5}}, {{"T", 64}}, Selection::Source::measured, true, true, 0.25, 0.5, {{parse_expression("n / 4 % 8 == 0")}, {{"in", 16}}}, "13.0"};
+}
+
+std::vector<Trial> recording(std::string_view text) {
+  const Scratch scratch;
+  return read_recording(scratch.write("r.csv", text), {"k", {{"A", {}}, {"B", {}}}, {{"n", 8}}});
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("store");
+
+TEST_CASE("a lock file is the same whatever the order, and reads back whole") {
+  const Scratch scratch;
+  const std::string text = format_lock({entry_for("b"), entry_for("a")});
+  CHECK(text == format_lock({entry_for("a"), entry_for("b")}));
+  const std::vector<Selection> entries = read_lock(scratch.write("lock", text));
+  CHECK(entries.at(0).guards == entry_for("a").guards);
+  CHECK(format_lock(entries) == text);
+}
+
+TEST_CASE("a damaged lock file says where, and stays as it is") {
+  const Scratch scratch;
+  const std::string good = format_lock({entry_for("a")});
+  const auto refusal = [&](const std::string& text) {
+    const std::string error = error_of([&] { update_lock(scratch.write("lock", text), LockTime::now, [](auto& entries) { entries.clear(); }); });
+    CHECK(scratch.read("lock") == text);
+    return error;
+  };
+  CHECK_CONTAINS(refusal("{\n<<<<<<< HEAD\n"), "lock:2:1: error: the lock file has merge-conflict marks");
+  CHECK_CONTAINS(refusal(good.substr(0, 40)), "not valid JSON");
+  CHECK_CONTAINS(refusal(replaced(good, "\"version\": 1", "\"version\": 2")), "use a newer Winnow");
+  CHECK_CONTAINS(refusal(replaced(good, "% 8 == 0", "); system(")), "entry 1");
+  CHECK_CONTAINS(refusal("[1]"), "not a lock file");
+}
+
+TEST_CASE("the cache keeps any bytes, and replaces a damaged file") {
+  const Scratch scratch;
+  int warnings = 0;
+  const auto count = [&](const Diagnostic&) { ++warnings; };
+  const std::string odd("'); DROP TABLE compilations; \0\xFF", 31);
+  Cache(scratch.path(), count).put_compilation(odd, odd);
+  Cache(scratch.path(), count).put_measurement("m", {.status = Status::timed_out, .detail = odd});
+  CHECK(Cache(scratch.path(), count).compilation(odd) == odd);
+  CHECK(Cache(scratch.path(), count).measurement("m")->status == Status::timed_out);
+  scratch.write("cache.sqlite", std::string(8192, 'x'));
+  CHECK_FALSE(Cache(scratch.path(), count).compilation(odd));
+  CHECK(warnings == 1);
+  CHECK(fs::exists(scratch.path() / "cache.sqlite.damaged"));
+}
+
+TEST_CASE("a recording reads the same as a spreadsheet saves it") {
+  const std::string plain = "A,B,status,time_ms\n1,2,ok,0.5\n2,2,launch_failed,\n";
+  for (const char* text : {plain.c_str(), "\xEF\xBB\xBFtitle\r\n\r\n\"B\";\"A\";status;time_ms\r\n2;1;ok;0,5\r\n2;2;launch_failed;\r\n;;;\r\n", "n,A,B,status,time_ms\n8,1,2,ok,5e-1\n9,1,2,ok,7\n8,2,2,launch_failed,"})
+    CHECK(format_recording(std::vector<Parameter>{{"A", {}}, {"B", {}}}, recording(text)) == plain);
+  CHECK_CONTAINS(error_of([] { recording("A,B,time_ms\n1,2,fast\n"); }), "r.csv:2:5: error: 'fast' is not a number");
+  CHECK_CONTAINS(error_of([] { recording("A,time_ms\n1,2\n"); }), "one column 'B'");
+  CHECK_CONTAINS(error_of([] { recording("A,B,time_ms\n1,2,3\n1,2,4\n"); }), "line 2 has this configuration already");
+}
+
+TEST_CASE("a .npy file must have the kernel's type, and all its data") {
+  const std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2, 2), }\n";
+  const std::string file = std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header + "aabbccdd";
+  const Layout shorts{2, {{0, ScalarType::i16}}};
+  CHECK(npy_data(file, shorts, "x.npy", {}) == "aabbccdd");
+  CHECK_CONTAINS(error_of([&] { npy_data(file, {4, {{0, ScalarType::f32}}}, "x.npy", {}); }), "astype('<f4')");
+  CHECK_CONTAINS(error_of([&] { npy_data(file.substr(0, file.size() - 2), shorts, "x.npy", {}); }), "6 bytes of data");
+}
+
+TEST_CASE("the worker's messages keep their bytes, and refuse damage") {
+  const worker::Run run{{{std::string("\0\xFF", 2), "k", {{"c", "_c"}}, {{1, 2, 3}, {4, 5, 6}, 7, {{"", "\x80", {{0, 1}}}}, {}}}}, worker::Run::Check::none, 5};
+  const std::string message = worker::encode(run);
+  CHECK(worker::encode(worker::decode_request(message)) == message);
+  CHECK(std::get<worker::Run>(worker::decode_request(message)).launches.at(0).cubin.size() == 2);
+  CHECK_THROWS_AS(worker::decode_request(message.substr(0, 20)), std::runtime_error);
+}

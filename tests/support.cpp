@@ -1,0 +1,67 @@
+#include "tests/support.hpp"
+
+#include <algorithm>
+
+#include "compile/nvcc_command.hpp"
+#include "measure/gpu_session.hpp"
+#include "pipeline/gpus.hpp"
+
+namespace winnow::test {
+
+bool has_gpu() { return GpuSession({sibling_program("winnow-worker")}).device().has_value(); }
+
+std::string in_tree(const std::string& path) { return fs::absolute(path); }
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  REQUIRE(contains(text, from));
+  return text.replace(text.find(from), from.size(), to);
+}
+
+size_t occurrences(std::string_view text, std::string_view part) {
+  size_t count = 0;
+  for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+std::string error_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+std::string Scratch::write(const std::string& name, std::string_view text) const {
+  write_file(path() / name, text);
+  return path() / name;
+}
+
+Finished Scratch::run(const CommandLine& command) const { return run_captured(command, 800, path()); }
+
+std::string Scratch::must(const CommandLine& command) const {
+  const Finished finished = run(command);
+  REQUIRE_MESSAGE(finished.status == 0, fmt::format("{}\n{}", fmt::join(command, " "), finished.output));
+  return finished.output;
+}
+
+CommandLine Scratch::winnow(CommandLine arguments) const {
+  arguments.insert(arguments.begin(), {"env", "XDG_CACHE_HOME=" + (this_program().parent_path().parent_path() / "test-cache").string(), sibling_program("winnow")});
+  return arguments;
+}
+
+Json Scratch::json(CommandLine arguments) const {
+  arguments.insert(arguments.begin() + 1, "--json");
+  CommandLine command = winnow(arguments);
+  command.insert(command.begin(), {"sh", "-c", R"("$@" > stdout.json)", "sh"});
+  must(command);
+  return Json::parse(read("stdout.json"));
+}
+
+Analysis analyze_text(std::string_view source, const CommandLine& flags) {
+  const Scratch scratch;
+  const SourceOptions options = source_options(parse_nvcc_command(flags, scratch.path()), scratch.write("k.cu", source), find_toolkit());
+  return analyze({options, 90, {bindings_of(find_gpu("h100-sxm"))}, 2});
+}
+
+}  // namespace winnow::test
