@@ -74,6 +74,23 @@ BENCHMARK(global_chase) {
   keep(data, at);
 }
 
+// The same with a line for each lane, so that each step waits for the slowest of 32.
+BENCHMARK(wide_chase) {
+  unsigned at = threadIdx.x * 8;
+  EACH_REP TIMES(16) at = (at + 264 + __ldcg(&data[at].x)) & (words - 1);
+  keep(data, at);
+}
+
+// One load in flight for each thread, so that the number of threads sets how near latency and bandwidth are.
+BENCHMARK(dependent_read) {
+  unsigned at = thread_number();
+  EACH_REP while (at < words) {
+    const uint4 word = data[at];
+    at += thread_count() + (word.x | word.y | word.z | word.w);
+  }
+  keep(data, at == 1 ? 0x12345 : 0);
+}
+
 // Each repetition is one pass over `words` words.
 #define EACH_WORD EACH_REP _Pragma("unroll 4") for (unsigned at = thread_number(); at < words; at += thread_count())
 BENCHMARK(read) {

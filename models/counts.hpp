@@ -32,10 +32,11 @@ struct Reuse {
   double requests = 0;
 };
 
-/// Blocks that do `work` times as much as the typical one, and take `length` times as long.
+/// Blocks that issue `work` times as much as the typical one, move `data` times as much, and take `length` times as long.
 struct BlockClass {
   double blocks = 0;
   double work = 1;
+  double data = 1;
   double length = 1;
 };
 
@@ -70,10 +71,10 @@ struct Counts {
   std::optional<std::string> out_of_bounds;
 };
 
-/// How many typical blocks do the work of the whole grid.
-inline double typical_blocks(const Counts& counts) {
+/// How many typical blocks do the work, or move the data, of the whole grid.
+inline double typical_blocks(const Counts& counts, double BlockClass::*measure = &BlockClass::work) {
   double blocks = 0;
-  for (const BlockClass& some : counts.classes) blocks += some.blocks * some.work;
+  for (const BlockClass& some : counts.classes) blocks += some.blocks * (some.*measure);
   return blocks;
 }
 

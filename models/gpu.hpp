@@ -36,8 +36,12 @@ struct Gpu {
 
   ByPipe<double> pipe_cycles{};  ///< From one instruction to another that needs its result.
   double shared_cycles = 0, l1_cycles = 0, l2_cycles = 0, dram_cycles = 0;
+  double l2_slowest_cycles = 0, dram_slowest_cycles = 0;  ///< The last of many loads that start together.
   double barrier_cycles = 0, branch_cycles = 0;
   double block_turnaround_cycles = 0;  ///< From the end of a block to the start of the next in its place.
+
+  /// Two resources that are equally busy take 2^(1/overlap) times as long as one.
+  double overlap = 0;
 };
 
 /// Every number of a description, by its key in the file.

@@ -1,6 +1,7 @@
 #include "models/traffic.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace winnow::model {
@@ -51,7 +52,11 @@ void add_local_memory(const Counts& counts, const Launch& launch, double l1_byte
 /// For each axis, the share of what a block has in common with the previous one along it that is still in L2.
 std::array<double, 3> surviving_shares(const Counts& counts, const Launch& launch, double l2_bytes, double running) {
   std::array<double, 3> shares{};
-  double distance = 1;
+  double distance = 1, own_bytes = 0;
+  // Long blocks drift apart, and what the whole GPU moves in the meantime pushes out what they share.
+  for (const RegionTraffic& region : counts.regions) own_bytes += std::max(region.read_bytes[0], region.written_bytes[0]);
+  const double drifted = (getenv("DR") ? atof(getenv("DR")) : 0.125) * running * own_bytes;
+  const double in_step = drifted > 0 ? 1 - std::exp(-l2_bytes / drifted) : 1;
   for (size_t axis = 0; axis < 3; ++axis) {
     double new_bytes = 0;
     for (const RegionTraffic& region : counts.regions)
@@ -59,7 +64,7 @@ std::array<double, 3> surviving_shares(const Counts& counts, const Launch& launc
         if ((sharing & ((1U << axis) - 1)) == 0) new_bytes += std::max(region.read_bytes[sharing], region.written_bytes[sharing]);
     // Blocks that run at the same time share it whatever the capacity.
     const double together = std::max(0.0, 1 - distance / running);
-    shares[axis] = together + (1 - together) * kept_in_sweep(l2_bytes, distance * new_bytes);
+    shares[axis] = (together + (1 - together) * kept_in_sweep(l2_bytes, distance * new_bytes)) * in_step;
     distance *= static_cast<double>(launch.grid[axis]);
   }
   return shares;
@@ -79,7 +84,7 @@ double unshared(const BySharing& bytes, const Launch& launch, const std::array<d
 void add_dram(const Counts& counts, const Launch& launch, const Gpu& gpu, double resident, Traffic& traffic) {
   // From sm_80 on, the largest GPUs have an L2 of two halves, and data that SMs on both sides read is held in both.
   const double l2_bytes = gpu.l2_bytes / 2;
-  const double blocks = typical_blocks(counts);
+  const double blocks = typical_blocks(counts, &BlockClass::data);
   const std::array<double, 3> surviving = surviving_shares(counts, launch, l2_bytes, resident * gpu.sm_count);
   const auto beyond_size = [&](const RegionTraffic& region, double demand) {
     const double size = region.size / blocks;

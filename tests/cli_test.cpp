@@ -96,12 +96,11 @@ void run(float* x) { k<<<1, 32>>>(x); })");
 }
 
 TEST_CASE("the exit status says whose fault it is") {
-  const Scratch scratch;
+  Scratch scratch;
+  scratch.environment = {"CUDA_VISIBLE_DEVICES="};
   const std::string file = in_tree("kernels/reduce.cu");
   const auto status = [&](const CommandLine& arguments, std::string_view message) {
-    CommandLine command = scratch.winnow(arguments);
-    command.insert(command.begin() + 1, "CUDA_VISIBLE_DEVICES=");
-    const Finished finished = scratch.run(command);
+    const Finished finished = scratch.run(scratch.winnow(arguments));
     CHECK_CONTAINS(finished.output, message);
     return finished.status;
   };

@@ -47,6 +47,7 @@ std::string Scratch::must(const CommandLine& command) const {
 
 CommandLine Scratch::winnow(CommandLine arguments) const {
   arguments.insert(arguments.begin(), {"env", "XDG_CACHE_HOME=" + (this_program().parent_path().parent_path() / "test-cache").string(), sibling_program("winnow")});
+  arguments.insert(arguments.begin() + 1, environment.begin(), environment.end());
   return arguments;
 }
 

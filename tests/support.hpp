@@ -36,6 +36,8 @@ class Scratch {
   /// What `winnow ARGUMENTS --json` prints on standard output.
   Json json(CommandLine arguments) const;
 
+  CommandLine environment;  ///< Settings for Winnow, as NAME=VALUE.
+
  private:
   TemporaryFolder folder_;
 };

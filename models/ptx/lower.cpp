@@ -97,6 +97,7 @@ class Lowering {
     if (added && !decode(statement.opcode, known->second)) program_.unknown.emplace(statement.opcode.substr(0, statement.opcode.find('.')));
     Instruction instruction = known->second;
     instruction.source = statement.source;
+    instruction.no_unroll = statement.no_unroll;
     instruction.guard_negated = statement.guard_negated;
     if (!statement.guard.empty()) instruction.guard = register_for(frame, statement.guard);
     return instruction;

@@ -27,6 +27,9 @@ class Planner {
     for (int i = 0; i < static_cast<int>(code_.size()); ++i) place(i);
     for (size_t i = 0; i < program_.registers.size(); ++i) note_lifetime(static_cast<int>(i));
     for (int b = 0; b < static_cast<int>(program_.blocks.size()); ++b) note_exits(b);
+    note_barriers();
+    for (const Loop& loop : program_.loops)
+      if (loop.has_other_exits) program_.blocks[loop.header].unrolled = 1;
   }
 
  private:
@@ -34,6 +37,16 @@ class Planner {
     if (instruction.op == Op::branch || instruction.op == Op::exit) return Detail::control;
     if (!accesses_memory(instruction) || instruction.merged || instruction.cost.issued == 0) return Detail::never;
     return instruction.space == Space::global || instruction.space == Space::generic ? Detail::footprint : Detail::full;
+  }
+
+  void note_barriers() {
+    std::vector<bool> loads(program_.loops.size()), waits(program_.loops.size());
+    for (size_t i = 0; i < code_.size(); ++i) {
+      const int loop = program_.blocks[block_of_[i]].loop;
+      if (code_[i].op == Op::barrier) waits[loop] = true;
+      if (code_[i].observed == Detail::footprint && code_[i].op != Op::store && code_[i].op != Op::atomic) loads[loop] = true;
+    }
+    for (size_t loop = 0; loop < loads.size(); ++loop) program_.runs_in_step = program_.runs_in_step || (loads[loop] && waits[loop]);
   }
 
   void need(int operand, Detail detail) {
@@ -85,6 +98,7 @@ class Planner {
       return is_temporary(value) || (value.writers.size() == 1 && block.loop == 0);
     });
     instruction.observed = observed_at(instruction);
+    block.global_accesses += instruction.observed == Detail::footprint && instruction.op != Op::atomic ? 1 : 0;
     const Detail first = std::min(instruction.value_needed, instruction.observed);
     for (size_t detail = static_cast<size_t>(first); detail < kDetails; ++detail) block.steps[detail].push_back(index);
   }
@@ -106,8 +120,12 @@ class Planner {
       for (int loop = 1; loop < static_cast<int>(program_.loops.size()); ++loop)
         if (is_carried(value, loop)) program_.loops[loop].carried.push_back(value.slot);
     const Instruction& writer = code_[value.writers[0]];
-    if (value.bits == 1 || (value.writers.size() == 1 && writer.cost.issued == 0)) return;
-    const int last = block_of_[std::max(value.readers.back(), value.writers.back())];
+    const bool loaded = std::ranges::any_of(value.writers, [&](int other) { return code_[other].op == Op::load; });
+    if (value.bits == 1 || loaded || (value.writers.size() == 1 && writer.cost.issued == 0)) return;
+    int last = block_of_[std::max(value.readers.back(), value.writers.back())];
+    // What a loop reads from outside it lives until the loop ends.
+    for (int loop = program_.blocks[last].loop; loop > 0 && !program_.in_loop(block_of_[value.writers[0]], loop); loop = program_.loops[loop].parent)
+      for (const Loop::Item& item : program_.loops[loop].items) last = std::max(last, item.is_loop ? 0 : item.index);
     for (int b = block_of_[value.writers[0]] + 1; b <= last; ++b) program_.blocks[b].live_registers += value.bits > 32 ? 2 : 1;
   }
 

@@ -55,6 +55,7 @@ struct Instruction {
   bool read_only = false;  ///< No store can change what it loads.
   bool bypasses_l1 = false;
   bool is_volatile = false;
+  bool no_unroll = false;
   bool merged = false;           ///< ptxas folds this access into a wider one.
   bool overwrites = false;       ///< Lanes that are masked off never read its results.
   Detail value_needed = Detail::never;
@@ -101,7 +102,9 @@ struct Block {
   int next = -1;  ///< Where it falls through to.
   int loop = 0;
   bool predicated = false;  ///< ptxas turns the branch into it into predication, and schedules across.
-  int live_registers = 0;
+  int unrolled = 1;         ///< For a loop of this one block: the iterations that ptxas schedules as one.
+  int live_registers = 0;   ///< Other than those that loads fill.
+  int global_accesses = 0;
   std::array<std::vector<int>, kDetails> steps;  ///< The instructions that each level of detail runs.
   double issued = 0;
 };
@@ -135,6 +138,7 @@ struct Program {
   std::vector<Loop> loops;  ///< Loop 0 is the kernel itself, which runs once.
   int slots = 0;
   int exit_tests = 0;
+  bool runs_in_step = false;  ///< A barrier follows its global loads closely: in their own loop, or outside any.
   std::vector<Detail> slot_needed;
   std::vector<int> slot_bits;
   std::map<int, std::string> files;

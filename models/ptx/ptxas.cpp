@@ -1,6 +1,7 @@
 // PTX is not what runs. These are the changes of ptxas that move a kernel's cost most.
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "models/ptx/passes.hpp"
 
@@ -10,6 +11,9 @@ namespace {
 /// ptxas predicates a branch around this many instructions or fewer.
 constexpr double kLongestPredicated = 12;
 constexpr int kWidestAccess = 16;
+/// It unrolls a counted loop of one short block this many times, even where the compiler before it has.
+constexpr int kUnrolling = 4;
+constexpr double kLongestUnrolled = 48;
 
 bool is_logic(Op op) { return op >= Op::bit_and && op <= Op::bit_not; }
 
@@ -165,6 +169,15 @@ void predicate_short_branches(Program& program) {
   }
 }
 
+void unroll_short_loops(Program& program) {
+  for (const Loop& loop : std::span(program.loops).subspan(1)) {
+    Block& body = program.blocks[loop.header];
+    const auto forbids = [](const Instruction& instruction) { return instruction.no_unroll || instruction.op == Op::barrier; };
+    const auto code = std::span(program.instructions).subspan(body.begin, body.end - body.begin);
+    if (loop.items.size() == 1 && body.issued <= kLongestUnrolled && std::ranges::none_of(code, forbids)) body.unrolled = kUnrolling;
+  }
+}
+
 }  // namespace
 
 void imitate_ptxas(Program& program) {
@@ -173,6 +186,7 @@ void imitate_ptxas(Program& program) {
   total_blocks(program);
   predicate_short_branches(program);
   total_blocks(program);
+  unroll_short_loops(program);
   for (const Block& block : program.blocks)
     for (int loop = block.loop; loop >= 0; loop = program.loops[loop].parent) program.loops[loop].issued += block.issued;
 }

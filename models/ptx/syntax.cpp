@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 namespace winnow::model {
 namespace {
@@ -116,6 +117,7 @@ class Reader {
     while (!token_.empty() && token_ != "{")
       if (advance() == ";") return;
     SourceLine source;
+    bool no_unroll = false;
     for (int depth = 0; !token_.empty();) {
       if (accept("{")) {
         ++depth;
@@ -127,10 +129,13 @@ class Reader {
         skip_line();
       } else if (is_space()) {
         read_variable_statement();
+      } else if (accept(".pragma")) {
+        no_unroll = advance() == "\"nounroll\"";
       } else if (token_.starts_with('.')) {
         skip_past(";");
       } else if (!accept(";")) {
         function.statements.push_back(read_statement(source));
+        function.statements.back().no_unroll = std::exchange(no_unroll, false);
       }
     }
     module_.functions[name] = std::move(function);

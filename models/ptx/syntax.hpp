@@ -28,6 +28,7 @@ struct Statement {
   std::string_view label;
   std::string_view guard;
   bool guard_negated = false;
+  bool no_unroll = false;  ///< It follows `.pragma "nounroll"`.
   std::string_view opcode;
   std::vector<OperandText> operands;
   SourceLine source;

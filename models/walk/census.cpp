@@ -12,7 +12,7 @@ namespace {
 
 /// Evaluated instructions after which a stage looks at no more warps or blocks than it must: a few milliseconds.
 constexpr int64_t kStepsPerStage = 60'000;
-constexpr int64_t kMostStrata = 6;
+constexpr int64_t kMostRefinements = 12;
 
 /// Notes where each global access first goes, and the first that certainly leaves its buffer.
 class AddressLog : public Observer {
@@ -38,6 +38,13 @@ class AddressLog : public Observer {
   const Memory& memory_;
 };
 
+struct AccessCount : Observer {
+  explicit AccessCount(const Program& program) : program(program) {}
+  void enter(int block, double weight) override { accesses += weight * program.blocks[block].global_accesses; }
+  const Program& program;
+  double accesses = 0;
+};
+
 class Census {
  public:
   Census(const Program& program, const Launch& launch, const Gpu& gpu)
@@ -45,10 +52,10 @@ class Census {
 
   Counts run() {
     const std::vector<Class> classes = sample_classes();
-    const Class& typical = *std::ranges::max_element(classes, {}, [](const Class& c) { return c.blocks * c.effort.total; });
+    const Class& typical = *std::ranges::max_element(classes, {}, [](const Class& c) { return std::pair(c.effort.accesses > 0, c.blocks * c.effort.total); });
     Counts counts = count_block(typical.index);
     for (const Class& other : classes)
-      counts.classes.push_back({other.blocks, other.effort.total / typical.effort.total, other.effort.longest / typical.effort.longest});
+      counts.classes.push_back({other.blocks, other.effort.total / typical.effort.total, typical.effort.accesses > 0 ? other.effort.accesses / typical.effort.accesses : 1, other.effort.longest / typical.effort.longest});
     counts.out_of_bounds = look_for_strays();
     counts.unknowns.assign(program_.unknown.begin(), program_.unknown.end());
     const Doubts& doubts = walker_.doubts();
@@ -60,8 +67,8 @@ class Census {
 
  private:
   struct Effort {
-    double total = 1, longest = 1;
-    bool near(const Effort& other) const { return std::abs(total - other.total) <= 0.02 * total; }
+    double total = 1, longest = 1, accesses = 0;
+    bool near(const Effort& other) const { return std::abs(total - other.total) <= 0.02 * total && std::abs(accesses - other.accesses) <= 0.1 * accesses; }
   };
   struct Class {
     BlockIndex index;
@@ -82,33 +89,43 @@ class Census {
 
   const Effort& effort_of(const BlockIndex& block) {
     const auto [entry, added] = efforts_.try_emplace(block);
-    Observer nobody;
+    AccessCount count(program_);
     memory_.begin_block();
     for (const int warp : added ? spread_warps(3) : std::vector<int>()) {
-      const double work = walker_.walk(block, warp, Detail::control, nobody);
-      entry->second = {entry->second.total + work, std::max(entry->second.longest, work)};
+      const double work = walker_.walk(block, warp, Detail::control, count);
+      entry->second = {entry->second.total + work, std::max(entry->second.longest, work), count.accesses};
     }
     return entry->second;
   }
 
-  /// Most grids have an interior and perhaps a partial last block. Where the work varies throughout, it is sampled evenly.
+  /// Most grids have an interior and perhaps a partial last block. Where the work varies more than that, up to
+  /// `most` further blocks are looked at, each where it varies most, and each stands for those nearest to it.
   std::vector<Stratum> strata_along(size_t axis, int64_t most) {
     const int64_t length = launch_.grid[axis];
-    BlockIndex block = middle();
-    const auto effort_at = [&](int64_t position) {
-      block[axis] = position;
-      return effort_of(block);
+    std::map<int64_t, Effort> seen;
+    const auto look_at = [&](int64_t position) {
+      BlockIndex block = middle();
+      block[axis] = std::clamp<int64_t>(position, 0, length - 1);
+      seen[block[axis]] = effort_of(block);
     };
-    const int64_t centre = middle()[axis];
-    const Effort inner = effort_at(centre);
-    if (length <= 3 ? effort_at(0).near(inner) : effort_at(1).near(inner) && effort_at(length - 2).near(inner)) {
-      if (effort_at(length - 1).near(inner)) return {{centre, length}};
-      return {{centre, length - 1}, {length - 1, 1}};
+    for (const int64_t position : {int64_t{1}, middle()[axis], length - 2, length - 1}) look_at(position);
+    if (length <= 3) look_at(0);
+    for (; most > 0; --most) {
+      std::pair<double, int64_t> widest;
+      for (auto left = seen.begin(), right = std::next(left); right != seen.end(); left = right++)
+        if (!left->second.near(right->second))
+          widest = std::max(widest, {std::abs(left->second.total - right->second.total) * static_cast<double>(right->first - left->first - 1), (left->first + right->first) / 2});
+      if (widest.first == 0) break;
+      look_at(widest.second);
     }
     std::vector<Stratum> strata;
-    for (int64_t i = 0, count = std::min(most, length); i < count; ++i) {
-      const int64_t begin = i * length / count, end = (i + 1) * length / count;
-      strata.push_back({(begin + end) / 2, end - begin});
+    int64_t begin = 0;
+    for (auto first = seen.begin(), next = first; first != seen.end(); first = next) {
+      while (next != seen.end() && next->second.near(first->second)) ++next;
+      const int64_t end = next == seen.end() ? length : (std::prev(next)->first + next->first + 1) / 2;
+      const auto central = std::min_element(first, next, [&](const auto& a, const auto& b) { return std::abs(2 * a.first - begin - end) < std::abs(2 * b.first - begin - end); });
+      strata.push_back({central->first, end - begin});
+      begin = end;
     }
     return strata;
   }
@@ -119,7 +136,7 @@ class Census {
     effort_of(middle());
     const double affordable = static_cast<double>(kStepsPerStage) / static_cast<double>(walker_.steps());
     const auto axes = static_cast<double>(std::ranges::count_if(launch_.grid, [](int64_t length) { return length > 1; }));
-    const auto most = std::clamp<int64_t>(std::lround(std::pow(affordable, 1 / std::max(1.0, axes))), 3, axes > 1 ? kMostStrata : 4 * kMostStrata);
+    const auto most = std::clamp<int64_t>(std::lround(std::pow(affordable, 1 / std::max(1.0, axes))) - 4, 2, axes > 1 ? kMostRefinements / 2 : kMostRefinements);
     const std::array strata = {strata_along(0, most), strata_along(1, most), strata_along(2, most)};
     std::vector<Class> classes;
     for (const Stratum& z : strata[2])

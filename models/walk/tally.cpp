@@ -25,7 +25,7 @@ Tally::Tally(const Program& program, const Launch& launch, const Gpu& gpu, const
 void Tally::walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail) {
   footprint_.begin_warp();
   timeline_.reset();
-  if (detail == Detail::full) timeline_.emplace(program_, gpu_, launch_.registers);
+  if (detail == Detail::full) timeline_.emplace(program_, gpu_, launch_.registers, program_.runs_in_step ? launch_.warps() : 1);
   const double issued = walker.walk(block, warp, detail, *this);
   if (!timeline_ || timeline_->latency().from_dram < latency_.from_dram) return;
   latency_ = timeline_->latency();
@@ -64,7 +64,7 @@ Served Tally::access_global(int index, const Request& request, double weight) {
   // A table that is small beside L1 stays there from block to block.
   const std::optional<Memory::Place> place = memory_.locate(lines.items[0].line * kLineBytes);
   const bool resident = !writes && place && 8 * static_cast<double>(memory_.regions()[place->region].size) < gpu_.l1_bytes;
-  return {asked_earlier || resident ? Served::From::l1 : Served::From::beyond, static_cast<float>(lines.count)};
+  return {asked_earlier || resident ? Served::From::l1 : Served::From::beyond, static_cast<float>(lines.count), lines.count};
 }
 
 void Tally::access(int index, Space space, const Request& request, bool /*exact*/, double weight) {

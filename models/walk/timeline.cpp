@@ -9,6 +9,8 @@ namespace {
 constexpr double kSchedulers = 4;
 /// Registers that hold neither loads nor long-lived values: the two that are reserved, addresses and temporaries.
 constexpr int kWorkingRegisters = 6;
+/// A load under a condition holds one of these until its value is used.
+constexpr size_t kPredicates = 7;
 
 }  // namespace
 
@@ -22,8 +24,8 @@ void Timeline::Time::at_least(const Time& other) {
   for (size_t i = 0; i < cycles.size(); ++i) cycles[i] = std::max(cycles[i], other.cycles[i]);
 }
 
-Timeline::Timeline(const Program& program, const Gpu& gpu, int registers)
-    : program_(program), gpu_(gpu), registers_(registers), ready_(program.registers.size()) {}
+Timeline::Timeline(const Program& program, const Gpu& gpu, int registers, int warps_in_step)
+    : program_(program), gpu_(gpu), registers_(registers), ready_(program.registers.size()), warps_in_step_(warps_in_step) {}
 
 Timeline::Time Timeline::finish_access(const Instruction& instruction, const Served& served, Time& start) {
   const bool shared = instruction.space == Space::shared || served.from == Served::From::shared;
@@ -34,14 +36,18 @@ Timeline::Time Timeline::finish_access(const Instruction& instruction, const Ser
   }
   if (!instruction.read_only) start.at_least(last_store);
   const int registers = instruction.op == Op::async_copy ? 0 : std::max(1, instruction.rows > 0 ? static_cast<int>(instruction.results.size()) : instruction.width / 4);
-  for (; !loads_.empty() && load_registers_ + registers > free_registers_; loads_.pop_front()) {
+  for (; !loads_.empty() && (load_registers_ + registers > free_registers_ || loads_.size() >= most_loads_); loads_.pop_front()) {
     start.at_least(loads_.front().done);
     load_registers_ -= loads_.front().registers;
   }
   const auto near = static_cast<float>(shared ? gpu_.shared_cycles : gpu_.l1_cycles);
   Time done = start + near + served.wavefronts;
   if (served.from == Served::From::beyond) {
-    done = done + Time{{0, static_cast<float>(gpu_.l2_cycles) - near, static_cast<float>(gpu_.dram_cycles) - near, 0}};
+    // Latencies scatter, and the more loads are waited for together, the nearer the last is to the slowest.
+    burst_lines_ = (start.cycles[2] < last_miss_.cycles[2] ? burst_lines_ : 0) + served.lines * warps_in_step_;
+    const double late = (burst_lines_ - 1) / (burst_lines_ + 1);
+    const auto beyond = [&](double typical, double slowest) { return static_cast<float>(typical + late * (slowest - typical)) - near; };
+    done = start + near + Time{{served.wavefronts, beyond(gpu_.l2_cycles, gpu_.l2_slowest_cycles), beyond(gpu_.dram_cycles, gpu_.dram_slowest_cycles), 0}};
     last_miss_.at_least(done);
   }
   // L1 answers in order, so a hit waits for the misses before it.
@@ -62,8 +68,11 @@ void Timeline::wait_for_copies(const Instruction& instruction) {
 
 void Timeline::run_block(const Block& block, std::span<const Served> served, double weight) {
   const Time before = clock_;
-  if (!block.predicated) floor_ = clock_;
-  free_registers_ = std::max(registers_ - kWorkingRegisters - block.live_registers, registers_ / 4);
+  repeats_ = &block == last_block_ ? repeats_ + 1 : 0;
+  last_block_ = &block;
+  if (!block.predicated && repeats_ % block.unrolled == 0) floor_ = clock_;
+  free_registers_ = std::max(registers_ - kWorkingRegisters - block.live_registers, block.predicated ? 1 : registers_ / 4);
+  most_loads_ = block.predicated ? kPredicates : registers_;
   ByPipe<float> busy{};
   float issued = 0;
   for (int i = block.begin; i < block.end; ++i) {
@@ -91,7 +100,7 @@ void Timeline::run_block(const Block& block, std::span<const Served> served, dou
     }
     clock_.at_least(start);
     clock_ = clock_ + (issued - was_issued);
-    if (instruction.op == Op::branch) clock_ = clock_ + static_cast<float>(gpu_.branch_cycles);
+    if (instruction.op == Op::branch && (repeats_ + 1) % block.unrolled == 0) clock_ = clock_ + static_cast<float>(gpu_.branch_cycles);
     if (instruction.op == Op::barrier) floor_ = clock_ = clock_ + static_cast<float>(gpu_.barrier_cycles);
     if (instruction.op == Op::async_commit || instruction.op == Op::async_wait) wait_for_copies(instruction);
   }

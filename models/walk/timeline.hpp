@@ -17,11 +17,13 @@ struct Served {
   enum class From : uint8_t { nowhere, shared, l1, beyond };
   From from = From::nowhere;
   float wavefronts = 0;
+  int lines = 1;
 };
 
 class Timeline {
  public:
-  Timeline(const Program& program, const Gpu& gpu, int registers);
+  /// `warps_in_step` wait for each other at barriers.
+  Timeline(const Program& program, const Gpu& gpu, int registers, int warps_in_step);
   /// `served` is indexed by instruction.
   void run_block(const Block& block, std::span<const Served> served, double weight);
   Latency latency() const { return {total_[0], total_[1], total_[2]}; }
@@ -50,6 +52,11 @@ class Timeline {
   std::array<Time, 2> last_store_;  ///< To global and to shared memory.
   std::deque<InFlight> loads_;
   int load_registers_ = 0, free_registers_ = 0;
+  size_t most_loads_ = 0;
+  const Block* last_block_ = nullptr;
+  int repeats_ = 0;
+  int warps_in_step_;
+  double burst_lines_ = 0;  ///< Asked of L2 since the warp last had nothing in flight.
   std::vector<Time> copy_groups_;
   Time open_copies_;
   std::array<double, 3> total_{};

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "support/embedded.hpp"
 #include "worker/sampling.hpp"
@@ -40,6 +42,7 @@ class Calibration {
     measure_pipes();
     measure_latencies();
     measure_bandwidths();
+    measure_overlap();
     measure_launches();
     return gpu_;
   }
@@ -80,10 +83,12 @@ class Calibration {
   void measure_latencies() {
     const double step = gpu_.pipe_cycles[Pipe::integer];
     // Between two loads of a chase are a sum, a mask and an address; in the empty loop, a count and a comparison.
-    const auto chase = [&](uint32_t words, bool cold) { return cycles(per_rep({"global_chase", 1, 32, words, 0, cold}, cold ? 100 : 2000)) / 16 - 3 * step; };
+    const auto chase = [&](uint32_t words, bool cold, const char* kernel = "global_chase") { return cycles(per_rep({kernel, 1, 32, words, 0, cold}, cold ? 100 : 2000)) / 16 - 3 * step; };
     gpu_.l1_cycles = chase(512, false);
     gpu_.l2_cycles = chase(1 << 16, false);
     gpu_.dram_cycles = chase(large_, true);
+    gpu_.l2_slowest_cycles = std::max(gpu_.l2_cycles, chase(1 << 16, false, "wide_chase"));
+    gpu_.dram_slowest_cycles = std::max(gpu_.dram_cycles, chase(large_, true, "wide_chase"));
     gpu_.shared_cycles = cycles(per_rep({"shared_chase", 1, 32}, 1000)) / 16 - step;
     gpu_.barrier_cycles = cycles(per_rep({"barrier", 1, 128}, 100)) / 128;
     gpu_.branch_cycles = std::max(1.0, cycles(per_rep({"branch", 1, 32}, 20'000)) - 2 * step);
@@ -106,6 +111,17 @@ class Calibration {
     gpu_.atomics_per_ns = scattered("scattered_atomic");
     gpu_.same_address_atomic_ns = per_rep({"same_address_atomic", sms_, 128}, 20) / (16 * 4 * gpu_.sm_count);
     gpu_.l1_lines_per_clock = 16.0 * kFullBlock / cycles(per_rep({"many_lines", sms_, kFullBlock}, 50));
+  }
+
+  // A stream of reads is bound by latency with few threads, and by bandwidth with many. Where the two bounds meet, how
+  // far the time lies above them gives the exponent.
+  void measure_overlap() {
+    const auto time_with = [&](int64_t warps) { return nanoseconds({"dependent_read", warps * sms_, 32, large_ / 4}, 1); };
+    const double one_warp = time_with(1), by_bandwidth = large_ / 4.0 * kWordBytes / gpu_.dram_read_gbs;
+    const auto warps = std::clamp<int64_t>(std::llround(one_warp / by_bandwidth), 2, static_cast<int64_t>(gpu_.blocks_per_sm));
+    const double by_latency = one_warp / static_cast<double>(warps), both = time_with(warps) - 1000 * gpu_.kernel_launch_us;
+    constexpr double kSharpest = 16, kStep = 0.05;
+    for (gpu_.overlap = 1; gpu_.overlap < kSharpest && std::pow(by_latency / both, gpu_.overlap) + std::pow(by_bandwidth / both, gpu_.overlap) > 1;) gpu_.overlap += kStep;
   }
 
   void measure_launches() {

@@ -1,5 +1,6 @@
 #include "pipeline/scoring.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -71,6 +72,11 @@ Score score(Scenario& scenario, const fs::path& recording, int seeds, size_t eve
     measured.push_back(rows[i].time_ms);
     errors.push_back(std::abs(predicted.back() / measured.back() - 1));
     walks.push_back(predictions[i].walk_ms);
+    if (getenv("DUMP") && predictions[i].trial.ok()) { const auto& [o,c,p] = predictions[i].estimate; const auto& t=p.traffic; auto inv=*make_invocation(scenario.kernel,scenario.workload,rows[i].config);
+      double mx=0; for (auto& k: c.classes) mx=std::max(mx,k.length); std::string bs; for (auto& b: p.bounds) if (b.time_ms>0.25*p.time_ms) bs+=fmt::format("{}={:.2f}_",b.resource,b.time_ms/rows[i].time_ms);
+      fmt::print(stderr,"@{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}\n",scenario.kernel.name,scenario.gpu.name,fmt::join(rows[i].config,","),rows[i].time_ms,p.time_ms,bs+"_",
+        inv.grid[0]*inv.grid[1]*inv.grid[2],model::typical_blocks(c),fmt::format("{} {}",model::typical_blocks(c,&model::BlockClass::data),mx),(inv.block[0]*inv.block[1]*inv.block[2]+31)/32,o.blocks,predictions[i].resources.registers,c.issued,fmt::join(c.pipes," "),c.barriers,c.shared_wavefronts,c.local_wavefronts,c.global_wavefronts,c.global_lines,c.atomic_sectors,
+        t.spill_instructions,t.l2_read_sectors,t.l2_read_requests,t.l2_write_sectors,t.l2_write_requests,t.dram_read_bytes,t.dram_write_bytes,t.hottest_atomic_turns,t.l1_miss_share,c.latency.from_l1,c.latency.from_l2,c.latency.from_dram,c.static_issued); }
   }
   if (measured.empty()) fail_input({recording.string()}, "no row has a time", "record the space again");
   const double best_ms = std::ranges::min(measured);

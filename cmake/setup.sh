@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian 12, builds Winnow in build/, and then:
+#   demo    tunes, builds and runs the example
+#   test    runs the tests
+#   lint    runs clang-format and clang-tidy
+#   build   stops there
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+packages=(g++ make cmake ninja-build ccache clang-22 libclang-22-dev llvm-22-dev lld-22 libfmt-dev libcli11-dev
+  nlohmann-json3-dev libboost-graph-dev libeigen3-dev libsqlite3-dev libxxhash-dev doctest-dev zlib1g-dev libzstd-dev)
+cuda_packages=(cuda-version=13.0 cuda-nvcc-tools cuda-nvcc-impl cuda-nvrtc-dev cuda-cudart-dev cuda-cudart-static cuda-cccl)
+
+fail() {
+  echo "setup.sh: $1" >&2
+  exit "$2"
+}
+
+install_packages() {
+  command -v dpkg-query >/dev/null || { echo "This is not Debian, so these are taken to be installed: $*" && return; }
+  local package missing=() sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}" 3
+    sudo=(sudo)
+  fi
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Sets nvcc.
+find_cuda() {
+  local candidate
+  for candidate in "${CUDACXX:-}" nvcc "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" "$build/cuda/bin/nvcc"; do
+    nvcc=$(command -v "$candidate") && return
+  done
+  local conda
+  conda=$(command -v micromamba mamba conda | head -1) || true
+  [[ -n $conda ]] || fail "there is no CUDA Toolkit. Do one of these, and run this again:
+  - add NVIDIA's repository for Debian 12, and run: apt-get install cuda-nvcc-13-0 cuda-nvrtc-dev-13-0 cuda-cudart-dev-13-0
+  - install micromamba or conda, and this script puts the toolkit in $build/cuda
+  - set CUDACXX to the nvcc of a CUDA 13 that has NVRTC" 3
+  echo "There is no CUDA Toolkit, so NVIDIA's conda-forge packages go into $build/cuda."
+  "$conda" create -y -q -p "$build/cuda" --override-channels -c conda-forge "${cuda_packages[@]}"
+  nvcc=$build/cuda/bin/nvcc
+}
+
+configure() {
+  local first=()
+  # A build folder keeps the generator and the compiler that it was made with.
+  [[ -f $build/CMakeCache.txt ]] || first=(-G Ninja -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  cmake -S "$root" -B "$build" "${first[@]}" -DWINNOW_WERROR=ON -DCUDAToolkit_NVCC_EXECUTABLE="$nvcc" --log-level=WARNING
+}
+
+demo() {
+  cmake --build "$build" --target winnow --parallel "$(nproc)"
+  cmake --install "$build" --prefix "$build/install" >/dev/null
+  local arch=90
+  if "$build/bin/winnow" gpus | grep -q '(present)'; then
+    arch=native
+  else
+    echo "There is no GPU here, so the example is tuned for an H100 by the model alone, and nothing is verified."
+  fi
+  cmake -S "$root/kernels/example" -B "$build/example" -G Ninja -DCMAKE_BUILD_TYPE=Release --log-level=WARNING \
+    -DCMAKE_PREFIX_PATH="$build/install" -DCMAKE_CUDA_COMPILER="$nvcc" -DCMAKE_CUDA_ARCHITECTURES=$arch
+  cmake --build "$build/example"
+  [[ $arch == 90 ]] || "$build/example/example_untuned" save "$build/example/untuned.bin" >/dev/null
+  "$build/example/example" check "$build/example/untuned.bin"
+}
+
+# The recorded kernels and the tests' inputs keep the form in which they were written.
+lint() {
+  cd "$root"
+  find tool runtime models tests kernels/example -regex '.*\.\(cpp\|hpp\|h\|cu\)' -not -path 'tests/data/*' -print0 |
+    xargs -0 clang-format-22 --dry-run --Werror
+  find tool models tests -name '*.cpp' -print0 | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p "$build"
+  echo "clang-format and clang-tidy have no complaint."
+}
+
+case ${1:-} in
+  demo | test | build) ;;
+  lint) packages+=(clang-format-22 clang-tidy-22) ;;
+  *) fail "usage: cmake/setup.sh demo | test | lint | build" 2 ;;
+esac
+install_packages "${packages[@]}"
+find_cuda
+export CUDACXX=$nvcc
+configure
+case $1 in
+  demo) demo ;;
+  lint) lint ;;
+  build) cmake --build "$build" --parallel "$(nproc)" ;;
+  test)
+    cmake --build "$build" --parallel "$(nproc)"
+    ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
+    ;;
+esac

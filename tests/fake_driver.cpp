@@ -1,0 +1,135 @@
+// A CUDA driver without a GPU, so that the worker and all above it are tested on any machine.
+//
+// The worker's own kernels run on the CPU. Any other kernel writes one float through its first parameter, takes
+// 1 / block.x ms, and goes wrong as block.y says.
+#include <cuda.h>
+#include <sys/mman.h>
+
+#include <cstring>
+#include <map>
+#include <set>
+#include <string>
+
+#include "worker/comparison.hpp"
+
+using namespace winnow;
+using namespace winnow::worker;
+
+namespace {
+
+enum Misdeed { kWritesPastTheEnd = 2, kHangs, kMiscomputes, kFaults };
+
+float now_ms = 0;
+CUresult stream_state = CUDA_SUCCESS;
+
+char* host(CUdeviceptr address) { return reinterpret_cast<char*>(address); }  // NOLINT(performance-no-int-to-ptr)
+
+Bits read(const char* at, size_t size) {
+  Bits bits = 0;
+  std::memcpy(&bits, at, size);
+  return bits;
+}
+
+template <class T>
+T argument(void** arguments, int index) { return *static_cast<T*>(arguments[index]); }
+
+void note(Findings* found, Bits offset) { *found = {found->count + 1, std::min(found->first, offset), 0}; }
+
+/// False if it is not one of the worker's.
+bool run_support(const std::string& name, void** in) {
+  char* data = argument<char*>(in, 0);
+  if (name == "differ") {
+    const char* expected = argument<char*>(in, 1);
+    const std::string filler(16, static_cast<char>(argument<unsigned>(in, 3)));
+    for (Bits at = 0; at < 16 * argument<Bits>(in, 2); at += 16)
+      if (std::memcmp(data + at, expected ? expected + at : filler.data(), 16) != 0) note(argument<Findings*>(in, 4), at);
+  }
+  if (name == "fill" || name == "compare") {
+    const auto field = argument<Strided>(in, name == "fill" ? 1 : 2);
+    for (Bits index = 0, size = size_of(field.type); index < field.count; ++index) {
+      const Bits at = offset_of(field, index);
+      const Bits bits = name == "fill" ? filled_bits(argument<Fill>(in, 2), field.type, index, at) : read(argument<char*>(in, 1) + at, size);
+      if (name == "fill") std::memcpy(data + at, &bits, size);
+      else if (!matches(field.type, read(data + at, size), bits, argument<double>(in, 3), argument<double>(in, 4))) note(argument<Findings*>(in, 5), at);
+    }
+  }
+  return name == "differ" || name == "fill" || name == "compare" || name == "magnitude" || name == "evict";
+}
+
+/// Does what `work` does, and succeeds.
+template <class Work>
+CUresult doing(const Work& work) {
+  work();
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DOES(name, parameters, ...) \
+  CUresult name parameters { return doing([&] { __VA_ARGS__; }); }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// clang-format off
+DOES(cuInit, (unsigned))
+DOES(cuGetErrorName, (CUresult, const char** name), *name = "CUDA_ERROR_ILLEGAL_ADDRESS")
+DOES(cuDeviceGet, (CUdevice* device, int), *device = 0)
+DOES(cuDeviceGetName, (char* name, int size, CUdevice), std::strncpy(name, "NVIDIA Fake", size))
+DOES(cuDeviceGetUuid, (CUuuid* uuid, CUdevice), *uuid = {})
+DOES(cuDevicePrimaryCtxRetain, (CUcontext*, CUdevice))
+DOES(cuCtxSetCurrent, (CUcontext))
+DOES(cuStreamCreate, (CUstream*, unsigned))
+DOES(cuStreamWaitValue32, (CUstream, CUdeviceptr, cuuint32_t, unsigned))
+DOES(cuEventCreate, (CUevent* event, unsigned), *event = reinterpret_cast<CUevent>(new float))
+DOES(cuEventDestroy, (CUevent event), delete reinterpret_cast<float*>(event))
+DOES(cuEventRecord, (CUevent event, CUstream), *reinterpret_cast<float*>(event) = now_ms)
+DOES(cuEventElapsedTime, (float* ms, CUevent from, CUevent to), *ms = *reinterpret_cast<float*>(to) - *reinterpret_cast<float*>(from))
+DOES(cuModuleLoadData, (CUmodule* module, const void*), *module = reinterpret_cast<CUmodule>(&now_ms))
+DOES(cuModuleUnload, (CUmodule))
+DOES(cuModuleGetGlobal, (CUdeviceptr*, size_t* size, CUmodule, const char*), *size = 0)
+DOES(cuFuncSetAttribute, (CUfunction, CUfunction_attribute, int))
+DOES(cuMemHostAlloc, (void** memory, size_t size, unsigned), *memory = new char[size])
+DOES(cuMemHostGetDevicePointer, (CUdeviceptr*, void*, unsigned))
+DOES(cuMemGetAllocationGranularity, (size_t* unit, const CUmemAllocationProp*, CUmemAllocationGranularity_flags), *unit = 4096)
+DOES(cuMemAddressReserve, (CUdeviceptr* address, size_t size, size_t, CUdeviceptr, unsigned long long),
+     *address = reinterpret_cast<CUdeviceptr>(mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)))
+DOES(cuMemAddressFree, (CUdeviceptr address, size_t size), munmap(host(address), size))
+DOES(cuMemCreate, (CUmemGenericAllocationHandle* handle, size_t, const CUmemAllocationProp*, unsigned long long), *handle = 1)
+DOES(cuMemRelease, (CUmemGenericAllocationHandle))
+DOES(cuMemMap, (CUdeviceptr address, size_t size, size_t, CUmemGenericAllocationHandle, unsigned long long),
+     mprotect(host(address), size, PROT_READ | PROT_WRITE))
+DOES(cuMemUnmap, (CUdeviceptr, size_t))
+DOES(cuMemSetAccess, (CUdeviceptr, size_t, const CUmemAccessDesc*, size_t))
+DOES(cuMemcpyHtoDAsync, (CUdeviceptr to, const void* from, size_t size, CUstream), std::memcpy(host(to), from, size))
+DOES(cuMemcpyDtoHAsync, (void* to, CUdeviceptr from, size_t size, CUstream), std::memcpy(to, host(from), size))
+DOES(cuMemcpyDtoDAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream), std::memcpy(host(to), host(from), size))
+DOES(cuMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t size, CUstream), std::memset(host(to), byte, size))
+// clang-format on
+
+CUresult cuStreamQuery(CUstream /*stream*/) { return stream_state; }
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  static const std::map<CUdevice_attribute, int> kFacts = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9}, {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 4}, {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048}, {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 1024}};
+  *value = kFacts.contains(attribute) ? kFacts.at(attribute) : 1 << 17;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
+  static std::set<std::string> names;
+  *function = reinterpret_cast<CUfunction>(const_cast<char*>(names.insert(name).first->c_str()));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned /*grid_x*/, unsigned /*grid_y*/, unsigned /*grid_z*/, unsigned block_x, unsigned block_y,
+                        unsigned /*block_z*/, unsigned /*shared*/, CUstream /*stream*/, void** arguments, void** /*extra*/) {
+  if (run_support(reinterpret_cast<const char*>(function), arguments)) return CUDA_SUCCESS;
+  auto* out = argument<float*>(arguments, 0);
+  out[0] += block_y == kMiscomputes ? 2 : 1;
+  if (block_y == kWritesPastTheEnd) out[100'000] = 0;
+  if (block_y == kHangs || block_y == kFaults) stream_state = block_y == kHangs ? CUDA_ERROR_NOT_READY : CUDA_ERROR_ILLEGAL_ADDRESS;
+  now_ms += 1.0F / static_cast<float>(block_x * block_y);
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,56 @@
+// The measuring half of the funnel, with the real worker on tests/fake_driver.cpp.
+#include "compile/toolkit.hpp"
+#include "tests/support.hpp"
+
+using namespace winnow;
+using namespace winnow::test;
+
+namespace {
+
+const std::string kSource = R"(#define U 1
+#pragma winnow tune(block.x = {32, 64}, block.y = range(1, 5), U = {2}) workload(n = 1024, x = zeros(n))
+static __global__ void k(float* x, int n) { if (blockIdx.x == 0) x[0] += U / U; }
+void run(float* x, int n) { dim3 block(32, 1); k<<<(n + block.x - 1) / block.x, block>>>(x, n); }
+)";
+
+struct FakeGpu : Scratch {
+  FakeGpu() { environment = {"LD_LIBRARY_PATH=" + (this_program().parent_path() / "fake-driver").string()}; }
+};
+
+}  // namespace
+
+TEST_SUITE_BEGIN("measure");
+
+TEST_CASE("variants that stray, hang, miscompute or fault are rows, and a second run resumes from the cache") {
+  const FakeGpu scratch;
+  scratch.write("k.cu", replaced(kSource, "{32, 64}", "{64}"));
+  const CommandLine tune = {"tune", "k.cu", "--cache", "cache", "--strategy", "exhaustive"};
+  const Json result = scratch.json(tune)["results"].at(0);
+  std::string failures;
+  for (const Json& failure : result["failures"]) failures += failure["status"].get<std::string>() + ": " + failure["reason"].get<std::string>() + "\n";
+  CHECK(failures == "out_of_bounds: it writes past the end of 'x'\ntimed_out: it did not end within 2 s\n"
+                    "wrong_result: x[0] is 2 instead of 1 (1 value(s) differ)\nout_of_bounds: CUDA_ERROR_ILLEGAL_ADDRESS\n");
+  CHECK(result["gpu"] == "fake");
+  CHECK(result["best"]["config"] == Json{{"U", 2}, {"block.x", 64}, {"block.y", 1}});
+  CHECK(result["best"]["verified"] == true);
+  CHECK(result["best"]["guards"].empty());
+  CHECK(result["speedup"] == 2);
+  CHECK(scratch.json(tune)["results"][0]["failures"] == result["failures"]);
+}
+
+TEST_CASE("a lock file from a GPU gives the same tables without one, and is never overwritten there") {
+  FakeGpu scratch;
+  const std::string source = replaced(kSource, "range(1, 5)", "{1}");
+  scratch.write("k.cu", source);
+  const auto compile = [&] { return scratch.must(scratch.winnow({"nvcc", "--cache", "cache", "--", find_toolkit().nvcc, "-arch=sm_90", "-c", "k.cu", "-o", "k.o"})); };
+  CHECK_CONTAINS(compile(), "measured, verified");
+  const std::string lock = scratch.read("winnow.lock.json"), tables = scratch.read("k.o.winnow/k.winnow.hpp");
+  CHECK_CONTAINS(tables, "Source::measured, true");
+  scratch.environment = {"CUDA_VISIBLE_DEVICES="};
+  fs::remove_all(scratch.path() / "k.o.winnow");
+  CHECK(compile().empty());
+  CHECK(scratch.read("k.o.winnow/k.winnow.hpp") == tables);
+  scratch.write("k.cu", replaced(source, "U / U", "U"));
+  CHECK_CONTAINS(compile(), "is stale, so the default runs");
+  CHECK(scratch.read("winnow.lock.json") == lock);
+}
