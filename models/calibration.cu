@@ -13,15 +13,15 @@ __device__ void keep(uint4* data, unsigned value) {
 BENCHMARK(nothing) {}
 
 // 128 instructions in each repetition: in one chain for the latency, in eight for the rate.
-#define PIPE(name, Type, instruction, kind)                                        \
-  template <int Chains>                                                            \
-  __device__ void name(uint4* data, unsigned words, int reps) {                    \
-    Type x[Chains], y = Type(words);                                               \
-    TIMES(Chains) x[i] = Type(threadIdx.x + i);                                    \
+#define PIPE(name, Type, instruction, kind)                                            \
+  template <int Chains>                                                                \
+  __device__ void name(uint4* data, unsigned words, int reps) {                        \
+    Type x[Chains], y = Type(words);                                                   \
+    TIMES(Chains) x[i] = Type(threadIdx.x + i);                                        \
     EACH_REP TIMES(128) asm volatile(instruction : "+" kind(x[i % Chains]) : kind(y)); \
-    TIMES(Chains) keep(data, unsigned(x[i]));                                      \
-  }                                                                                \
-  BENCHMARK(name##_latency) { name<1>(data, words, reps); }                        \
+    TIMES(Chains) keep(data, unsigned(x[i]));                                          \
+  }                                                                                    \
+  BENCHMARK(name##_latency) { name<1>(data, words, reps); }                            \
   BENCHMARK(name##_rate) { name<8>(data, words, reps); }
 PIPE(fp32, float, "fma.rn.f32 %0, %0, %1, %0;", "f")
 PIPE(multiply, unsigned, "mad.lo.u32 %0, %0, %1, %0;", "r")
@@ -38,12 +38,15 @@ __device__ void tensor(uint4* data, unsigned words, int reps) {
   EACH_REP TIMES(128) {
     float* c = x[i % Chains];
 #if __CUDA_ARCH__ >= 800
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, {%0,%1,%2,%3};"
-                 : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(words));
+    asm volatile(
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, {%0,%1,%2,%3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(words));
 #else
     for (int half = 0; half < 2; ++half)
       asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4}, {%4}, {%0,%1,%2,%3};"
-                   : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(words));
+                   : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+                   : "r"(words));
 #endif
   }
   TIMES(Chains) keep(data, unsigned(x[i][0]));
@@ -105,16 +108,15 @@ BENCHMARK(write) { EACH_WORD data[at] = make_uint4(0, 0, 0, rep >> 30); }
 BENCHMARK(copy) { data[words + thread_number()] = data[thread_number()]; }
 
 // Each thread makes 16 accesses in each repetition, and no two lanes share a line.
-#define SCATTERED(access)                                                                  \
-  unsigned sum = 0;                                                                        \
-  EACH_REP TIMES(16) {                                                                     \
+#define SCATTERED(access)                                                                                 \
+  unsigned sum = 0;                                                                                       \
+  EACH_REP TIMES(16) {                                                                                    \
     unsigned* at = &data[((thread_number() + (rep * 16 + i) * 7919) * 2654435761u >> 7) & (words - 1)].x; \
-    access;                                                                                \
-  }                                                                                        \
+    access;                                                                                               \
+  }                                                                                                       \
   keep(data, sum);
-BENCHMARK(scattered_read) { SCATTERED(sum += __ldcg(at)) }
-BENCHMARK(scattered_write) { SCATTERED(*at = rep >> 30) }
-BENCHMARK(scattered_atomic) { SCATTERED(atomicAdd(at, rep >> 30)) }
+BENCHMARK(scattered_read){SCATTERED(sum += __ldcg(at))} BENCHMARK(scattered_write){
+    SCATTERED(*at = rep >> 30)} BENCHMARK(scattered_atomic){SCATTERED(atomicAdd(at, rep >> 30))}
 
 BENCHMARK(same_address_atomic) {
   if (threadIdx.x % 32 == 0) EACH_REP TIMES(16) atomicAdd(&data->x, rep >> 30);

@@ -19,8 +19,8 @@ using BySharing = std::array<double, 8>;
 
 struct RegionTraffic {
   double size = 0;
-  BySharing read_bytes{}, written_bytes{};  ///< Distinct bytes.
-  double padding_bytes = 0;                 ///< Fetched from DRAM only because it moves two sectors at a time.
+  BySharing read_bytes{}, written_bytes{};    ///< Distinct bytes.
+  double padding_bytes = 0;                   ///< Fetched from DRAM only because it moves two sectors at a time.
   double first_sectors = 0, first_lines = 0;  ///< Loads that the block's own earlier ones cannot serve.
   double atomic_turns = 0;
 };
@@ -32,7 +32,8 @@ struct Reuse {
   double requests = 0;
 };
 
-/// Blocks that issue `work` times as much as the typical one, move `data` times as much, and take `length` times as long.
+/// Blocks that issue `work` times as much as the typical one, move `data` times as much, and take `length` times as
+/// long.
 struct BlockClass {
   double blocks = 0;
   double work = 1;
@@ -62,7 +63,7 @@ struct Counts {
   double distinct_lines = 0;
   std::vector<RegionTraffic> regions;
   std::vector<Reuse> reuse;
-  Latency latency;       ///< Of the slowest warp.
+  Latency latency;         ///< Of the slowest warp.
   double warp_issued = 0;  ///< By that warp.
   std::vector<BlockClass> classes;
 
@@ -72,7 +73,7 @@ struct Counts {
 };
 
 /// How many typical blocks do the work, or move the data, of the whole grid.
-inline double typical_blocks(const Counts& counts, double BlockClass::*measure = &BlockClass::work) {
+inline double typical_blocks(const Counts& counts, double BlockClass::* measure = &BlockClass::work) {
   double blocks = 0;
   for (const BlockClass& some : counts.classes) blocks += some.blocks * (some.*measure);
   return blocks;

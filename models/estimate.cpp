@@ -5,7 +5,10 @@
 namespace winnow::model {
 
 Estimate estimate(const Program& program, const Launch& launch, const Gpu& gpu) {
-  Estimate result{occupancy_of(gpu, launch.threads(), launch.registers, launch.static_shared_bytes + launch.dynamic_shared_bytes), {}, {}};
+  Estimate result{
+      occupancy_of(gpu, launch.threads(), launch.registers, launch.static_shared_bytes + launch.dynamic_shared_bytes),
+      {},
+      {}};
   if (result.occupancy.blocks == 0) return result;
   result.counts = take_census(program, launch, gpu);
   result.price = price_of(result.counts, launch, gpu, result.occupancy);

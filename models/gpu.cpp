@@ -25,7 +25,8 @@ Json facts_for(int arch, std::string_view architectures) {
 Gpu read(const Json& description, std::string_view architectures) {
   if (const int version = description.at("version"); version != kVersion)
     throw std::invalid_argument(fmt::format("its version is {}, and this Winnow reads version {}", version, kVersion));
-  Gpu gpu{description.at("name"), description.value("device", ""), description.value("source", ""), description.value("calibrated", false), description.at("arch")};
+  Gpu gpu{description.at("name"), description.value("device", ""), description.value("source", ""),
+          description.value("calibrated", false), description.at("arch")};
   Json facts = facts_for(gpu.arch, architectures);
   facts.update(description.at("facts"));
   // What a data sheet does not say follows from what it does, in the proportions that `architectures` gives.
@@ -37,10 +38,12 @@ Gpu read(const Json& description, std::string_view architectures) {
   facts.erase("dram_peak_gbs");
   for (const auto& [key, value] : facts_of(gpu)) {
     *value = facts.contains(key) && facts[key].is_number() ? facts[key].get<double>() : -1;
-    if (*value < 0 || (*value == 0 && key != "shared_bytes_reserved")) throw std::invalid_argument(fmt::format("'{}' must be a positive number", key));
+    if (*value < 0 || (*value == 0 && key != "shared_bytes_reserved"))
+      throw std::invalid_argument(fmt::format("'{}' must be a positive number", key));
     facts.erase(key);
   }
-  if (!facts.empty()) throw std::invalid_argument(fmt::format("'{}' is not a fact that the model knows", facts.begin().key()));
+  if (!facts.empty())
+    throw std::invalid_argument(fmt::format("'{}' is not a fact that the model knows", facts.begin().key()));
   return gpu;
 }
 
@@ -78,7 +81,8 @@ Gpu parse_gpu(std::string_view description, std::string_view architectures) {
 }
 
 std::string to_json(const Gpu& gpu) {
-  Json description = {{"version", kVersion}, {"name", gpu.name}, {"device", gpu.device}, {"arch", gpu.arch}, {"calibrated", gpu.calibrated}, {"source", gpu.source}};
+  Json description = {{"version", kVersion},          {"name", gpu.name},    {"device", gpu.device}, {"arch", gpu.arch},
+                      {"calibrated", gpu.calibrated}, {"source", gpu.source}};
   Gpu copy = gpu;
   for (const auto& [key, value] : facts_of(copy)) {
     const double shown = *value >= 1000 ? std::round(*value) : std::stod(fmt::format("{:.4g}", *value));

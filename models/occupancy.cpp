@@ -18,15 +18,20 @@ Occupancy occupancy_of(const Gpu& gpu, int64_t threads, int registers, int64_t s
   if (threads < 1 || threads > kMaxThreads) return {.limited_by = "threads"};
   const int64_t warps = round_up(threads, 32) / 32;
   const int64_t warp_registers = round_up(int64_t{registers} * 32, kRegisterUnit);
-  const int64_t shared = round_up(shared_bytes + static_cast<int64_t>(gpu.shared_bytes_reserved), static_cast<int64_t>(gpu.shared_bytes_unit));
+  const int64_t shared = round_up(shared_bytes + static_cast<int64_t>(gpu.shared_bytes_reserved),
+                                  static_cast<int64_t>(gpu.shared_bytes_unit));
   const bool shared_fits = shared_bytes <= static_cast<int64_t>(gpu.shared_bytes_per_block);
   const std::array<std::pair<int64_t, std::string_view>, 4> limits = {{
       {static_cast<int64_t>(gpu.warps_per_sm) / warps, "warps"},
       {static_cast<int64_t>(gpu.blocks_per_sm), "blocks"},
       {registers > 0 ? kRegistersPerPartition / warp_registers * kPartitions / warps : kUnlimited, "registers"},
-      {!shared_fits ? 0 : shared > 0 ? static_cast<int64_t>(gpu.shared_bytes_per_sm) / shared : kUnlimited, "shared memory"},
+      {!shared_fits ? 0
+       : shared > 0 ? static_cast<int64_t>(gpu.shared_bytes_per_sm) / shared
+                    : kUnlimited,
+       "shared memory"},
   }};
-  const auto [blocks, limited_by] = *std::ranges::min_element(limits, {}, [](const auto& limit) { return limit.first; });
+  const auto [blocks, limited_by] =
+      *std::ranges::min_element(limits, {}, [](const auto& limit) { return limit.first; });
   return {static_cast<int>(blocks), static_cast<double>(blocks * warps) / gpu.warps_per_sm, limited_by, shared};
 }
 

@@ -17,13 +17,15 @@ double kept(double capacity, double working_set) { return working_set <= capacit
 /// The share that it keeps of one that is swept in order: past its capacity, lines go just before their next use.
 double kept_in_sweep(double capacity, double working_set) { return std::clamp(2 - working_set / capacity, 0.0, 1.0); }
 
-void add_l1_misses(const Counts& counts, const Launch& launch, const Gpu& gpu, double l1_bytes, double resident, Traffic& traffic) {
+void add_l1_misses(const Counts& counts, const Launch& launch, const Gpu& gpu, double l1_bytes, double resident,
+                   Traffic& traffic) {
   const double blocks_per_sm = std::max(1.0, launch.blocks() / gpu.sm_count);
   double wanted = 0;
   for (const RegionTraffic& region : counts.regions) {
     // Blocks that follow each other on an SM find a buffer in L1 as far as it fits.
     const double demand = region.first_sectors * kSector * blocks_per_sm;
-    const double missed = demand <= region.size || region.size == 0 ? 1 : 1 - (1 - region.size / demand) * kept(l1_bytes, region.size);
+    const double missed =
+        demand <= region.size || region.size == 0 ? 1 : 1 - (1 - region.size / demand) * kept(l1_bytes, region.size);
     wanted += region.first_sectors;
     traffic.l2_read_sectors += missed * region.first_sectors;
     traffic.l2_read_requests += missed * region.first_lines;
@@ -54,14 +56,16 @@ std::array<double, 3> surviving_shares(const Counts& counts, const Launch& launc
   std::array<double, 3> shares{};
   double distance = 1, own_bytes = 0;
   // Long blocks drift apart, and what the whole GPU moves in the meantime pushes out what they share.
-  for (const RegionTraffic& region : counts.regions) own_bytes += std::max(region.read_bytes[0], region.written_bytes[0]);
+  for (const RegionTraffic& region : counts.regions)
+    own_bytes += std::max(region.read_bytes[0], region.written_bytes[0]);
   const double drifted = (getenv("DR") ? atof(getenv("DR")) : 0.125) * running * own_bytes;
   const double in_step = drifted > 0 ? 1 - std::exp(-l2_bytes / drifted) : 1;
   for (size_t axis = 0; axis < 3; ++axis) {
     double new_bytes = 0;
     for (const RegionTraffic& region : counts.regions)
       for (size_t sharing = 0; sharing < region.read_bytes.size(); ++sharing)
-        if ((sharing & ((1U << axis) - 1)) == 0) new_bytes += std::max(region.read_bytes[sharing], region.written_bytes[sharing]);
+        if ((sharing & ((1U << axis) - 1)) == 0)
+          new_bytes += std::max(region.read_bytes[sharing], region.written_bytes[sharing]);
     // Blocks that run at the same time share it whatever the capacity.
     const double together = std::max(0.0, 1 - distance / running);
     shares[axis] = (together + (1 - together) * kept_in_sweep(l2_bytes, distance * new_bytes)) * in_step;
@@ -97,8 +101,11 @@ void add_dram(const Counts& counts, const Launch& launch, const Gpu& gpu, double
     traffic.dram_read_bytes += read;
     traffic.dram_write_bytes += written;
     footprint += std::min(region.size, blocks * std::max(read, written));
-    const double sectors = std::clamp(blocks * unshared(region.written_bytes, launch, {1, 1, 1}), kSector, std::max(kSector, region.size)) / kSector;
-    if (sum(region.written_bytes) > 0) traffic.hottest_atomic_turns = std::max(traffic.hottest_atomic_turns, region.atomic_turns / sectors);
+    const double sectors = std::clamp(blocks * unshared(region.written_bytes, launch, {1, 1, 1}), kSector,
+                                      std::max(kSector, region.size)) /
+                           kSector;
+    if (sum(region.written_bytes) > 0)
+      traffic.hottest_atomic_turns = std::max(traffic.hottest_atomic_turns, region.atomic_turns / sectors);
   }
   // Launches are timed back to back, so one whose data fits in L2 finds it there.
   const double cold = 1 - kept_in_sweep(l2_bytes, footprint);
@@ -108,7 +115,8 @@ void add_dram(const Counts& counts, const Launch& launch, const Gpu& gpu, double
 
 }  // namespace
 
-Traffic traffic_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy, double resident) {
+Traffic traffic_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy,
+                   double resident) {
   const double l1_bytes = gpu.l1_bytes - occupancy.blocks * static_cast<double>(occupancy.shared_bytes_per_block);
   Traffic traffic{.l2_write_sectors = counts.store_sectors, .l2_write_requests = counts.store_lines};
   add_l1_misses(counts, launch, gpu, l1_bytes, resident, traffic);

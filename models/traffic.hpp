@@ -19,6 +19,7 @@ struct Traffic {
 };
 
 /// `resident` is the number of blocks on one SM.
-Traffic traffic_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy, double resident);
+Traffic traffic_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy,
+                   double resident);
 
 }  // namespace winnow::model

@@ -21,9 +21,19 @@ class Project {
   Project(const std::string& generator, const std::string& lists) {
     const std::string prefix = scratch.path() / "installed";
     scratch.must({"cmake", "--install", this_program().parent_path().parent_path(), "--prefix", prefix});
-    scratch.write("my source/CMakeLists.txt", "cmake_minimum_required(VERSION 3.25)\nproject(P CUDA)\nfind_package(Winnow REQUIRED)\n" + lists);
-    configure = {"cmake", "-S", "my source", "-B", "my build", "-G", generator, "-DCMAKE_PREFIX_PATH=" + prefix, "-DCMAKE_CUDA_ARCHITECTURES=90",
-                 "-DCMAKE_CUDA_COMPILER=" + find_toolkit().nvcc, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"};
+    scratch.write("my source/CMakeLists.txt",
+                  "cmake_minimum_required(VERSION 3.25)\nproject(P CUDA)\nfind_package(Winnow REQUIRED)\n" + lists);
+    configure = {"cmake",
+                 "-S",
+                 "my source",
+                 "-B",
+                 "my build",
+                 "-G",
+                 generator,
+                 "-DCMAKE_PREFIX_PATH=" + prefix,
+                 "-DCMAKE_CUDA_ARCHITECTURES=90",
+                 "-DCMAKE_CUDA_COMPILER=" + find_toolkit().nvcc,
+                 "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"};
   }
 
   std::string build() {
@@ -41,11 +51,15 @@ TEST_SUITE_BEGIN("build");
 
 TEST_CASE("a build tunes what is new or stale, and nothing else") {
   for (const char* generator : {"Ninja", "Unix Makefiles"}) {
-    Project project(generator, "add_executable(app main.cu other.cu)\ntarget_include_directories(app PRIVATE wrong)\n"
-                               "set_source_files_properties(main.cu PROPERTIES COMPILE_DEFINITIONS OFFSET=1)\nwinnow_tune(app LOCK winnow.lock.json)\n");
+    Project project(generator,
+                    "add_executable(app main.cu other.cu)\ntarget_include_directories(app PRIVATE wrong)\n"
+                    "set_source_files_properties(main.cu PROPERTIES COMPILE_DEFINITIONS OFFSET=1)\nwinnow_tune(app "
+                    "LOCK winnow.lock.json)\n");
     const Scratch& scratch = project.scratch;
     scratch.write("my source/main.cu", kTwoKernels);
-    scratch.write("my source/other.cu", "#pragma winnow tune(t = {32, 256}) workload(x = zeros(256))\n__global__ void third(float* x) { x[0] = 3; }\nvoid go(float* x) { int t = 32; third<<<1, t>>>(x); }\n");
+    scratch.write("my source/other.cu",
+                  "#pragma winnow tune(t = {32, 256}) workload(x = zeros(256))\n__global__ void third(float* x) { x[0] "
+                  "= 3; }\nvoid go(float* x) { int t = 32; third<<<1, t>>>(x); }\n");
     scratch.write("my source/config.h", "#pragma once\n#define A 32\n");
     scratch.write("my source/wrong/config.h", "#error the wrong header\n");
     const std::string first = project.build();
@@ -69,6 +83,7 @@ TEST_CASE("a build tunes what is new or stale, and nothing else") {
     CHECK_CONTAINS(header_edited, "first on h100-sxm");
 
     scratch.write("my source/main.cu", kTwoKernels + "int broken = nowhere;\n");
-    CHECK_CONTAINS(scratch.run({"env", "CUDA_VISIBLE_DEVICES=", "cmake", "--build", "my build"}).output, "my source/main.cu(8): error");
+    CHECK_CONTAINS(scratch.run({"env", "CUDA_VISIBLE_DEVICES=", "cmake", "--build", "my build"}).output,
+                   "my source/main.cu(8): error");
   }
 }

@@ -11,7 +11,12 @@ __global__ void k(float* x) { x[blockIdx.x * TILE + threadIdx.x % TILE] = 1; }
 void run(int n) { float* x; int t = 32; cudaMalloc(&x, n + TILE); k<<<n / TILE, t>>>(x); }
 )";
 
-CommandLine replaying_transpose(const std::string& file) { return {"tune", file, "--gpu", "h100-sxm", "--replay", in_tree("kernels/recorded/transpose.h100-sxm.csv"), "--budget", "4", "--compile-budget", "8"}; }
+CommandLine replaying_transpose(const std::string& file) {
+  return {"tune",     file,       "--gpu",
+          "h100-sxm", "--replay", in_tree("kernels/recorded/transpose.h100-sxm.csv"),
+          "--budget", "4",        "--compile-budget",
+          "8"};
+}
 
 }  // namespace
 
@@ -19,7 +24,8 @@ TEST_SUITE_BEGIN("cli");
 
 TEST_CASE("inspect counts the five spaces") {
   const Scratch scratch;
-  for (const auto& [name, count] : std::map<std::string, int>{{"transpose", 129}, {"sgemm", 856}, {"stencil3d", 576}, {"reduce", 1728}, {"conv2d", 744}}) {
+  for (const auto& [name, count] : std::map<std::string, int>{
+           {"transpose", 129}, {"sgemm", 856}, {"stencil3d", 576}, {"reduce", 1728}, {"conv2d", 744}}) {
     const Json kernel = scratch.json({"inspect", in_tree("kernels/" + name + ".cu")})["kernels"].at(0);
     CHECK(kernel["name"] == name);
     CHECK(kernel["configurations"] == count);
@@ -30,9 +36,15 @@ TEST_CASE("inspect counts the five spaces") {
 
 TEST_CASE("predict explains a configuration, and says which cannot run") {
   const Scratch scratch;
-  const auto predict = [&](const std::string& config) { return scratch.json({"predict", in_tree("kernels/transpose.cu"), "--gpu", "h100-sxm", "--config", config})["predictions"].at(0); };
+  const auto predict = [&](const std::string& config) {
+    return scratch
+        .json({"predict", in_tree("kernels/transpose.cu"), "--gpu", "h100-sxm", "--config", config})["predictions"]
+        .at(0);
+  };
   const Json conflicted = predict("BLOCK_Y=4"), padded = predict("BLOCK_Y=4,PAD=1");
-  CHECK(conflicted["hazards"] == Json::parse(fmt::format(R"([{{"kind": "bank_conflict", "file": "{}", "line": 28, "factor": 32}}])", in_tree("kernels/transpose.cu"))));
+  CHECK(conflicted["hazards"] ==
+        Json::parse(fmt::format(R"([{{"kind": "bank_conflict", "file": "{}", "line": 28, "factor": 32}}])",
+                                in_tree("kernels/transpose.cu"))));
   CHECK(padded["limiter"] == "dram");
   CHECK(padded["occupancy"] == 1);
   CHECK(padded["time_ms"] < conflicted["time_ms"]);
@@ -50,7 +62,9 @@ TEST_CASE("a replay keeps to its budgets, is not verified, and outranks the mode
   CHECK(result["best"]["verified"] == false);
   const std::string lock = scratch.read("winnow.lock.json");
   CHECK_FALSE(contains(lock, in_tree("kernels")));
-  CHECK_CONTAINS(scratch.must(scratch.winnow({"tune", file, "--gpu", "h100-sxm", "--measure", "none", "--compile-budget", "2"})), "keeps its measured entry");
+  CHECK_CONTAINS(
+      scratch.must(scratch.winnow({"tune", file, "--gpu", "h100-sxm", "--measure", "none", "--compile-budget", "2"})),
+      "keeps its measured entry");
   CHECK(scratch.read("winnow.lock.json") == lock);
 }
 
@@ -61,19 +75,24 @@ TEST_CASE("an entry survives comments, moves and host edits, and goes stale with
   const auto entries = [&](const std::string& text, const std::string& flag = "-O2") {
     return scratch.json({"generate", scratch.write("t.cu", text), "-o", "out", "--", flag})["generated"][0]["entries"];
   };
-  CHECK(entries("\n// more\nint other() { return 1; }\n" + replaced(source, "const int x0 =", "const  int /* x */ x0 ="), "-DUNUSED") == 1);
+  CHECK(
+      entries("\n// more\nint other() { return 1; }\n" + replaced(source, "const int x0 =", "const  int /* x */ x0 ="),
+              "-DUNUSED") == 1);
   CHECK(entries(source, "--use_fast_math") == 0);
   CHECK(entries(replaced(source, "n = 8192", "n = 4096")) == 0);
   CHECK(entries(replaced(source, "(n + TILE - 1) / TILE)", "n / TILE)")) == 0);
   CHECK(entries(replaced(source, "out[(x0 + i) * n + y0 + j] =", "out[(x0 + i) * n + y0 + j] +=")) == 0);
-  CHECK_CONTAINS(scratch.must(scratch.winnow({"generate", "t.cu", "-o", "out"})), "warning: the entry for 'transpose' on h100-sxm is stale");
+  CHECK_CONTAINS(scratch.must(scratch.winnow({"generate", "t.cu", "-o", "out"})),
+                 "warning: the entry for 'transpose' on h100-sxm is stale");
 }
 
 TEST_CASE("a fixed tunable gets the one value that is best in geometric mean") {
   const Scratch scratch;
   scratch.write("k.cu", kFixed);
-  scratch.write("k.csv", "n,TILE,t,time_ms\n1024,32,32,1\n1024,32,64,1\n1024,64,32,1.2\n1024,64,64,1.1\n1024,128,32,9\n1024,128,64,9\n"
-                         "4096,32,32,9\n4096,32,64,9\n4096,64,32,2\n4096,64,64,3\n4096,128,32,1\n4096,128,64,1\n");
+  scratch.write(
+      "k.csv",
+      "n,TILE,t,time_ms\n1024,32,32,1\n1024,32,64,1\n1024,64,32,1.2\n1024,64,64,1.1\n1024,128,32,9\n1024,128,64,9\n"
+      "4096,32,32,9\n4096,32,64,9\n4096,64,32,2\n4096,64,64,3\n4096,128,32,1\n4096,128,64,1\n");
   const Json results = scratch.json({"tune", "k.cu", "--gpu", "a100", "--replay", "k.csv"})["results"];
   CHECK(results[0]["best"]["config"] == Json{{"TILE", 64}, {"t", 64}});
   CHECK(results[1]["best"]["config"] == Json{{"TILE", 64}, {"t", 32}});
@@ -89,7 +108,8 @@ TEST_CASE("variants that do not compile or leave their buffers are rows, not the
 #pragma winnow tune(M = {0, 1, 2}) workload(x = zeros(32))
 __global__ void k(float* x) { static_assert(M != 1, "no"); x[threadIdx.x + M] = 1; }
 void run(float* x) { k<<<1, 32>>>(x); })");
-  const Json result = scratch.json({"tune", "k.cu", "--gpu", "t4", "--measure", "none", "--strategy", "exhaustive"})["results"].at(0);
+  const Json result =
+      scratch.json({"tune", "k.cu", "--gpu", "t4", "--measure", "none", "--strategy", "exhaustive"})["results"].at(0);
   CHECK(result["failures"][0]["status"] == "compile_failed");
   CHECK(result["failures"][1]["status"] == "out_of_bounds");
   CHECK(result["best"]["source"] == "default");

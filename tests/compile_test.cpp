@@ -12,10 +12,14 @@ TEST_SUITE_BEGIN("compile");
 TEST_CASE("nvcc's flags and response files are understood") {
   const Scratch scratch;
   scratch.write("more.rsp", R"(-I"with space" -DS=\"text\")");
-  const NvccCommand command = parse_nvcc_command(split_words("ccache /x/nvcc -DA=1,B --options-file more.rsp -Xcompiler -Wall,-DC --std=c++20 --use_fast_math "
-                                                             "'--generate-code=arch=compute_75,code=[compute_75,sm_75]' -gencode arch=compute_80,code=sm_80 -MD -MF a.d -x cu -c a.cpp -o a.o"), scratch.path());
+  const NvccCommand command = parse_nvcc_command(
+      split_words("ccache /x/nvcc -DA=1,B --options-file more.rsp -Xcompiler -Wall,-DC --std=c++20 --use_fast_math "
+                  "'--generate-code=arch=compute_75,code=[compute_75,sm_75]' -gencode arch=compute_80,code=sm_80 -MD "
+                  "-MF a.d -x cu -c a.cpp -o a.o"),
+      scratch.path());
   CHECK(command.launcher == CommandLine{"ccache"});
-  CHECK(command.options.preprocessor == CommandLine{"-DA=1", "-DB", "-I", scratch.path() / "with space", "-DS=\"text\"", "-DC"});
+  CHECK(command.options.preprocessor ==
+        CommandLine{"-DA=1", "-DB", "-I", scratch.path() / "with space", "-DS=\"text\"", "-DC"});
   CHECK(command.options.standard == "c++20");
   CHECK(command.options.device_flags == CommandLine{"--use_fast_math"});
   CHECK(command.arguments.at(command.sources.at(0)) == "a.cpp");
@@ -26,7 +30,8 @@ TEST_CASE("nvcc's flags and response files are understood") {
 }
 
 TEST_CASE("a dependency file names the original, not what was generated") {
-  const std::string rule = with_dependencies("a.o : /g\\ 1/a.cu \\\n  /g\\ 1/a.winnow.hpp /s/b.h\n", {{"/g 1/a.cu", "/s/a.cu"}}, {"/s/b.h", "/s/my lock"});
+  const std::string rule = with_dependencies("a.o : /g\\ 1/a.cu \\\n  /g\\ 1/a.winnow.hpp /s/b.h\n",
+                                             {{"/g 1/a.cu", "/s/a.cu"}}, {"/s/b.h", "/s/my lock"});
   CHECK(split_words(rule) == CommandLine{"a.o", ":", "\n", "/s/a.cu", "\n", "/s/b.h", "\n", "/s/my lock"});
 }
 
@@ -41,7 +46,10 @@ TEST_CASE("a pragma is looked for in the user's headers too") {
 TEST_CASE("NVRTC reports resources, and its failures are results") {
   NvrtcPool pool(find_toolkit(), 60);
   const CommandLine options = {"-arch=sm_90", "--ptxas-options=-v"};
-  const Compiled good = pool.compile({"namespace { __constant__ int c[2]; __global__ void k(int* x) { __shared__ int s[64]; s[x[1]] = c[x[2]]; __syncthreads(); *x = s[3]; } }", "&k", options});
+  const Compiled good =
+      pool.compile({"namespace { __constant__ int c[2]; __global__ void k(int* x) { __shared__ int s[64]; s[x[1]] = "
+                    "c[x[2]]; __syncthreads(); *x = s[3]; } }",
+                    "&k", options});
   CHECK(resources_in(good.log, good.symbol).shared_bytes == 256);
   CHECK(resources_in(good.log, good.symbol).registers > 0);
   CHECK(symbols_in(good.ptx).kernels.at("k(int*)") == good.symbol);

@@ -10,12 +10,15 @@ using namespace winnow::test;
 namespace {
 
 std::string value(std::string_view text) {
-  const std::optional<Value> result = parse_expression(text).evaluate(Bindings{{"n", 10}, {"zero", 0}, {"gpu.arch", 90}});
+  const std::optional<Value> result =
+      parse_expression(text).evaluate(Bindings{{"n", 10}, {"zero", 0}, {"gpu.arch", 90}});
   return result ? to_string(*result) : "undefined";
 }
 
 Expr random_expr(Random& random, int depth) {
-  if (depth == 0 || draw(random, 5) == 0) return draw(random, 2) == 0 ? Expr::name(draw(random, 2) == 0 ? "a" : "b.x") : Expr(static_cast<int64_t>(draw(random, 19)) - 9);
+  if (depth == 0 || draw(random, 5) == 0)
+    return draw(random, 2) == 0 ? Expr::name(draw(random, 2) == 0 ? "a" : "b.x")
+                                : Expr(static_cast<int64_t>(draw(random, 19)) - 9);
   const OpSyntax& syntax = op_syntax()[draw(random, op_syntax().size())];
   std::vector<Expr> operands(syntax.arity);
   for (Expr& operand : operands) operand = random_expr(random, depth - 1);
@@ -24,7 +27,9 @@ Expr random_expr(Random& random, int depth) {
 
 std::vector<int64_t> listed(std::string_view text) {
   const std::vector<Token> tokens = tokenize(text, {});
-  return frontend::values_of(frontend::parse_value_list(TokenCursor(tokens, {}), [](const TokenCursor& item) { return parse_expression(item); }), {});
+  return frontend::values_of(frontend::parse_value_list(TokenCursor(tokens, {}),
+                                                        [](const TokenCursor& item) { return parse_expression(item); }),
+                             {});
 }
 
 }  // namespace
@@ -59,12 +64,14 @@ TEST_CASE("a printed expression reads back with the same value") {
     const Expr expr = random_expr(random, 4);
     const Bindings names = {{"a", static_cast<int64_t>(draw(random, 9)) - 2}, {"b.x", draw(random, 5)}};
     REQUIRE_MESSAGE(parse_expression(to_string(expr)).evaluate(names) == expr.evaluate(names), to_string(expr));
-    if (expr.evaluate(names)) REQUIRE_MESSAGE(expr.substitute(names).evaluate(Bindings()) == expr.evaluate(names), to_string(expr));
+    if (expr.evaluate(names))
+      REQUIRE_MESSAGE(expr.substitute(names).evaluate(Bindings()) == expr.evaluate(names), to_string(expr));
   }
 }
 
 TEST_CASE("errors have a place, and there are limits") {
-  CHECK_CONTAINS(error_of([] { parse_expression("1 +\n  * 2", {"f.cu", 3, 5}); }), "f.cu:4:3: error: expected an expression, found '*'");
+  CHECK_CONTAINS(error_of([] { parse_expression("1 +\n  * 2", {"f.cu", 3, 5}); }),
+                 "f.cu:4:3: error: expected an expression, found '*'");
   CHECK_CONTAINS(error_of([] { parse_expression("mim(1, 2)"); }), "did you mean 'min'?");
   CHECK_CONTAINS(error_of([] { parse_expression("99999999999999999999"); }), "too large");
   CHECK_CONTAINS(error_of([] { parse_expression(std::string(100'000, '(')); }), "nests deeper");
@@ -80,14 +87,16 @@ TEST_CASE("lists include both ends") {
 }
 
 TEST_CASE("any text is either clauses or an error with a place") {
-  const std::vector<std::string> words = {"tune", "where", "workload", "launch", "(", "(", ")", ")", "{", "}", ",", "=", "a", "1", "\"x", "/*", "-", "range", ".", "::"};
+  const std::vector<std::string> words = {"tune", "where", "workload", "launch", "(",   "(",  ")", ")",     "{", "}",
+                                          ",",    "=",     "a",        "1",      "\"x", "/*", "-", "range", ".", "::"};
   Random random(2);
   int refused = 0;
   for (int i = 0; i < 5000; ++i) {
     std::string text = i % 2 == 0 ? "tune(a = " : "";
     for (size_t length = draw(random, 8); length > 0; --length) text += words[draw(random, words.size())] + " ";
     frontend::Annotation annotation;
-    const std::string error = error_of([&] { frontend::parse_clauses(tokenize(text + ")", {"f.cu", 1, 1}), {"f.cu", 1, 1}, annotation); });
+    const std::string error =
+        error_of([&] { frontend::parse_clauses(tokenize(text + ")", {"f.cu", 1, 1}), {"f.cu", 1, 1}, annotation); });
     REQUIRE((error == "no error" || error.starts_with("f.cu:1:")));
     refused += error == "no error" ? 0 : 1;
   }
@@ -102,7 +111,8 @@ TEST_CASE("random buffers stay within their range in every type") {
       REQUIRE((drawn >= -2 && drawn < 3));
     }
   std::set<Bits> seen;
-  for (Bits i = 0; i < 100; ++i) seen.insert(filled_bits({Fill::Kind::random_in_range, 3, 6, 7}, ScalarType::i32, i, 4 * i));
+  for (Bits i = 0; i < 100; ++i)
+    seen.insert(filled_bits({Fill::Kind::random_in_range, 3, 6, 7}, ScalarType::i32, i, 4 * i));
   CHECK(seen == std::set<Bits>{3, 4, 5});
   CHECK(encode(ScalarType::f16, 1.5) == 0x3E00);
   CHECK(decode_real(ScalarType::f16, 0x0001) == 0x1p-24);

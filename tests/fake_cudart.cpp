@@ -22,8 +22,12 @@ std::map<const void*, std::string>& kernels() {
   return registered;
 }
 
-const char* setting(const char* name, const char* otherwise) { return std::getenv(name) ? std::getenv(name) : otherwise; }
-int number(const char* name, const char* otherwise) { return static_cast<int>(std::strtol(setting(name, otherwise), nullptr, 10)); }
+const char* setting(const char* name, const char* otherwise) {
+  return std::getenv(name) ? std::getenv(name) : otherwise;
+}
+int number(const char* name, const char* otherwise) {
+  return static_cast<int>(std::strtol(setting(name, otherwise), nullptr, 10));
+}
 
 }  // namespace
 
@@ -60,12 +64,15 @@ cudaError_t __cudaGetKernel(const void** kernel, const void* function) {
   return cudaSuccess;
 }
 
-cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared, cudaStream_t stream) {
+cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared,
+                               cudaStream_t stream) {
   static const bool quiet = std::getenv("FAKE_QUIET") != nullptr;
   if (quiet) return cudaSuccess;
   const std::string& name = kernels().at(kernel);
-  std::printf("%s %ux%u %ux%u shared %zu stream %zu", name.find("_winnow_") == std::string::npos ? "original" : "copy", grid.x, grid.y, block.x, block.y, shared, reinterpret_cast<size_t>(stream));
-  if (std::getenv("FAKE_ARGUMENT")) std::printf(" argument %d", *static_cast<int*>(arguments[number("FAKE_ARGUMENT", "")]));
+  std::printf("%s %ux%u %ux%u shared %zu stream %zu", name.find("_winnow_") == std::string::npos ? "original" : "copy",
+              grid.x, grid.y, block.x, block.y, shared, reinterpret_cast<size_t>(stream));
+  if (std::getenv("FAKE_ARGUMENT"))
+    std::printf(" argument %d", *static_cast<int*>(arguments[number("FAKE_ARGUMENT", "")]));
   std::putchar('\n');
   return cudaSuccess;
 }
@@ -91,5 +98,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr, const void* /*func*/
   return cudaSuccess;
 }
 
-cudaError_t cudaFuncSetAttribute(const void* /*func*/, cudaFuncAttribute /*attr*/, int /*value*/) { return cudaSuccess; }
+cudaError_t cudaFuncSetAttribute(const void* /*func*/, cudaFuncAttribute /*attr*/, int /*value*/) {
+  return cudaSuccess;
+}
 }

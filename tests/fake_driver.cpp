@@ -31,7 +31,9 @@ Bits read(const char* at, size_t size) {
 }
 
 template <class T>
-T argument(void** arguments, int index) { return *static_cast<T*>(arguments[index]); }
+T argument(void** arguments, int index) {
+  return *static_cast<T*>(arguments[index]);
+}
 
 void note(Findings* found, Bits offset) { *found = {found->count + 1, std::min(found->first, offset), 0}; }
 
@@ -42,15 +44,19 @@ bool run_support(const std::string& name, void** in) {
     const char* expected = argument<char*>(in, 1);
     const std::string filler(16, static_cast<char>(argument<unsigned>(in, 3)));
     for (Bits at = 0; at < 16 * argument<Bits>(in, 2); at += 16)
-      if (std::memcmp(data + at, expected ? expected + at : filler.data(), 16) != 0) note(argument<Findings*>(in, 4), at);
+      if (std::memcmp(data + at, expected ? expected + at : filler.data(), 16) != 0)
+        note(argument<Findings*>(in, 4), at);
   }
   if (name == "fill" || name == "compare") {
     const auto field = argument<Strided>(in, name == "fill" ? 1 : 2);
     for (Bits index = 0, size = size_of(field.type); index < field.count; ++index) {
       const Bits at = offset_of(field, index);
-      const Bits bits = name == "fill" ? filled_bits(argument<Fill>(in, 2), field.type, index, at) : read(argument<char*>(in, 1) + at, size);
-      if (name == "fill") std::memcpy(data + at, &bits, size);
-      else if (!matches(field.type, read(data + at, size), bits, argument<double>(in, 3), argument<double>(in, 4))) note(argument<Findings*>(in, 5), at);
+      const Bits bits = name == "fill" ? filled_bits(argument<Fill>(in, 2), field.type, index, at)
+                                       : read(argument<char*>(in, 1) + at, size);
+      if (name == "fill")
+        std::memcpy(data + at, &bits, size);
+      else if (!matches(field.type, read(data + at, size), bits, argument<double>(in, 3), argument<double>(in, 4)))
+        note(argument<Findings*>(in, 5), at);
     }
   }
   return name == "differ" || name == "fill" || name == "compare" || name == "magnitude" || name == "evict";
@@ -66,8 +72,10 @@ CUresult doing(const Work& work) {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define DOES(name, parameters, ...) \
-  CUresult name parameters { return doing([&] { __VA_ARGS__; }); }
+#define DOES(name, parameters, ...)     \
+  CUresult name parameters {            \
+    return doing([&] { __VA_ARGS__; }); \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
@@ -110,9 +118,12 @@ CUresult cuStreamQuery(CUstream /*stream*/) { return stream_state; }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
   static const std::map<CUdevice_attribute, int> kFacts = {
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9}, {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
-      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 4}, {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
-      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048}, {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 1024}};
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 4},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+      {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 1024}};
   *value = kFacts.contains(attribute) ? kFacts.at(attribute) : 1 << 17;
   return CUDA_SUCCESS;
 }
@@ -123,13 +134,15 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const ch
   return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned /*grid_x*/, unsigned /*grid_y*/, unsigned /*grid_z*/, unsigned block_x, unsigned block_y,
-                        unsigned /*block_z*/, unsigned /*shared*/, CUstream /*stream*/, void** arguments, void** /*extra*/) {
+CUresult cuLaunchKernel(CUfunction function, unsigned /*grid_x*/, unsigned /*grid_y*/, unsigned /*grid_z*/,
+                        unsigned block_x, unsigned block_y, unsigned /*block_z*/, unsigned /*shared*/,
+                        CUstream /*stream*/, void** arguments, void** /*extra*/) {
   if (run_support(reinterpret_cast<const char*>(function), arguments)) return CUDA_SUCCESS;
   auto* out = argument<float*>(arguments, 0);
   out[0] += block_y == kMiscomputes ? 2 : 1;
   if (block_y == kWritesPastTheEnd) out[100'000] = 0;
-  if (block_y == kHangs || block_y == kFaults) stream_state = block_y == kHangs ? CUDA_ERROR_NOT_READY : CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (block_y == kHangs || block_y == kFaults)
+    stream_state = block_y == kHangs ? CUDA_ERROR_NOT_READY : CUDA_ERROR_ILLEGAL_ADDRESS;
   now_ms += 1.0F / static_cast<float>(block_x * block_y);
   return CUDA_SUCCESS;
 }

@@ -8,15 +8,22 @@ using namespace winnow::test;
 namespace {
 
 /// A kernel `k(float* x, int n)` under `clauses`, and a launcher with that body.
-std::string program(std::string_view top, std::string_view clauses, std::string_view launcher, std::string_view body = "x[0] = n;") {
-  return fmt::format("{}\n#pragma winnow {} workload(n = 1024, x = zeros(n))\n__global__ void k(float* x, int n) {{\n{}\n}}\nvoid run(float* x, int n) {{\n{}\n}}\n", top, clauses, body, launcher);
+std::string program(std::string_view top, std::string_view clauses, std::string_view launcher,
+                    std::string_view body = "x[0] = n;") {
+  return fmt::format(
+      "{}\n#pragma winnow {} workload(n = 1024, x = zeros(n))\n__global__ void k(float* x, int n) {{\n{}\n}}\nvoid "
+      "run(float* x, int n) {{\n{}\n}}\n",
+      top, clauses, body, launcher);
 }
 
-KernelSpec kernel_of(const std::string& source, const CommandLine& flags = {}) { return analyze_text(source, flags).kernels.at(0); }
+KernelSpec kernel_of(const std::string& source, const CommandLine& flags = {}) {
+  return analyze_text(source, flags).kernels.at(0);
+}
 
 std::string launch_of(const KernelSpec& kernel) {
   const Geometry& launch = kernel.geometry;
-  return fmt::format("{}, {} | {}, {} | {}", to_string(launch.grid[0]), to_string(launch.grid[1]), to_string(launch.block[0]), to_string(launch.block[1]), to_string(launch.shared));
+  return fmt::format("{}, {} | {}, {} | {}", to_string(launch.grid[0]), to_string(launch.grid[1]),
+                     to_string(launch.block[0]), to_string(launch.block[1]), to_string(launch.shared));
 }
 
 std::string refusal(const std::string& source) {
@@ -25,7 +32,10 @@ std::string refusal(const std::string& source) {
 
 /// Why the one tunable, T, is fixed; or else "dispatched".
 std::string binding(std::string_view top, std::string_view host, std::string_view body = "x[0] = T;") {
-  const Tunable tunable = kernel_of(program("#include <cassert>\n#include <iostream>\n#include <vector>\n#define T 32\n" + std::string(top), "tune(T = {32, 64})", std::string(host) + "\nk<<<n / T, T>>>(x, n);", body)).tunables.at(0);
+  const Tunable tunable =
+      kernel_of(program("#include <cassert>\n#include <iostream>\n#include <vector>\n#define T 32\n" + std::string(top),
+                        "tune(T = {32, 64})", std::string(host) + "\nk<<<n / T, T>>>(x, n);", body))
+          .tunables.at(0);
   return tunable.escape ? render(*tunable.escape) : "dispatched";
 }
 
@@ -34,12 +44,18 @@ std::string binding(std::string_view top, std::string_view host, std::string_vie
 TEST_SUITE_BEGIN("frontend");
 
 TEST_CASE("geometry is followed through locals, members, branches, macros and helpers") {
-  CHECK(launch_of(kernel_of(program("#define UP(a, b) (((a) + (b) - 1) / (b))\nstatic dim3 cover(int n, dim3 b) { return dim3(UP(n, b.x), 2); }", "tune(block.x = {32, 64})",
-                                    "dim3 block; block.x = 32; block.y = 4; k<<<cover(n, block), block, block.x * sizeof(double)>>>(x, n);"))) ==
-        "(n + block.x - 1) / block.x, 2 | block.x, 4 | block.x * 8");
-  CHECK(launch_of(kernel_of(program("", "tune(t = {32, 64})", "int t = 32, b = n / t; if (b > 99) b = 99; b *= 2; k<<<min(b, 150), t>>>(x, n);"))) ==
+  CHECK(
+      launch_of(kernel_of(program(
+          "#define UP(a, b) (((a) + (b) - 1) / (b))\nstatic dim3 cover(int n, dim3 b) { return dim3(UP(n, b.x), 2); }",
+          "tune(block.x = {32, 64})",
+          "dim3 block; block.x = 32; block.y = 4; k<<<cover(n, block), block, block.x * sizeof(double)>>>(x, n);"))) ==
+      "(n + block.x - 1) / block.x, 2 | block.x, 4 | block.x * 8");
+  CHECK(launch_of(
+            kernel_of(program("", "tune(t = {32, 64})",
+                              "int t = 32, b = n / t; if (b > 99) b = 99; b *= 2; k<<<min(b, 150), t>>>(x, n);"))) ==
         "min((n / t > 99 != 0 ? 99 : n / t) * 2, 150), 1 | t, 1 | 0");
-  CHECK(launch_of(kernel_of(program("#include <cmath>\nenum { kTile = 8, kOther };\nconstexpr int kSpan = kTile * 4;", "tune(kTile = {8, 16})", "k<<<std::ceil(n / double(kSpan)), kOther>>>(x, n);"))) ==
+  CHECK(launch_of(kernel_of(program("#include <cmath>\nenum { kTile = 8, kOther };\nconstexpr int kSpan = kTile * 4;",
+                                    "tune(kTile = {8, 16})", "k<<<std::ceil(n / double(kSpan)), kOther>>>(x, n);"))) ==
         "long(ceil(double(n) / double(kTile * 4))), 1 | kTile + 1, 1 | 0");
 }
 
@@ -54,13 +70,17 @@ void run(float* x, const std::vector<int>& v, int depth) { int t = 32; k<<<dim3(
 }
 
 TEST_CASE("a macro that an #if on a tunable defines changes the geometry") {
-  const KernelSpec kernel = kernel_of(program("#define BIG 0\n#if BIG\n#define THREADS 512\n#else\n#define THREADS 64\n#endif", "tune(BIG = {0, 1})", "k<<<n / THREADS, THREADS>>>(x, n);"));
+  const KernelSpec kernel =
+      kernel_of(program("#define BIG 0\n#if BIG\n#define THREADS 512\n#else\n#define THREADS 64\n#endif",
+                        "tune(BIG = {0, 1})", "k<<<n / THREADS, THREADS>>>(x, n);"));
   CHECK(kernel.geometry.block[0].evaluate(Bindings{{"BIG", 0}}) == Value(64));
   CHECK(kernel.geometry.block[0].evaluate(Bindings{{"BIG", 1}}) == Value(512));
 }
 
 TEST_CASE("the launcher's assertions restrict the space, in a release build too") {
-  const std::string source = program("#include <cassert>\n#define T 32\nstatic_assert(T != 16);", "tune(T = pow2(8, 4096))", "static_assert(T >= 16); assert(n % T == 0 && \"whole\"); k<<<n / T, 32>>>(x, n);");
+  const std::string source =
+      program("#include <cassert>\n#define T 32\nstatic_assert(T != 16);", "tune(T = pow2(8, 4096))",
+              "static_assert(T >= 16); assert(n % T == 0 && \"whole\"); k<<<n / T, 32>>>(x, n);");
   CHECK(declared_space(kernel_of(source, {"-DNDEBUG"})).size().count == 6);
 }
 
@@ -72,7 +92,8 @@ _Pragma("winnow tune(U = {1, 2}, threads = {64, 128}, kDepth = {2, 4}, FROM_FLAG
 #pragma winnow workload(n = {1024, 2048}, x = zeros(n),) workload(n = 64)
 template <int U = 2> __global__ void k(float* x, int n) { x[n] = U + kDepth + FROM_FLAGS; }
 void run(float* x, int n, int threads) { k<<<8, threads>>>(x, n); }
-void caller(float* x) { run(x, 1, 96); })cu", {"-DFROM_FLAGS=3"});
+void caller(float* x) { run(x, 1, 96); })cu",
+                                      {"-DFROM_FLAGS=3"});
   CHECK(default_config(kernel) == Config{2, 96, 2, 3, 1, 0});
   CHECK_FALSE(kernel.tunables[1].compiled);
   CHECK(kernel.workloads.size() == 3);
@@ -82,7 +103,8 @@ void caller(float* x) { run(x, 1, 96); })cu", {"-DFROM_FLAGS=3"});
 }
 
 TEST_CASE("lists of values may name the workload, the GPU and earlier tunables") {
-  const KernelSpec kernel = kernel_of(program("", "tune(t = divisors(n / 64), u = range(1, t, 8), b = {gpu.sm_count})", "int t = 1, u = 1, b = 1; k<<<b, t * u>>>(x, n);"));
+  const KernelSpec kernel = kernel_of(program("", "tune(t = divisors(n / 64), u = range(1, t, 8), b = {gpu.sm_count})",
+                                              "int t = 1, u = 1, b = 1; k<<<b, t * u>>>(x, n);"));
   CHECK(kernel.tunables[2].values == std::vector<int64_t>{132});
   CHECK(declared_space(kernel).size().count == 6);
 }
@@ -94,7 +116,9 @@ __device__ float slow(float v) { return v; }
 __device__ float quick(float v) { return v; }
 __device__ float unused(float v) { return v; }
 struct Box { float v; std::vector<int> host_only() { return {}; } };
-int broken() { return undeclared; })", "tune(FAST = {0, 1})", "k<<<1, 1>>>(x, n);", "#if FAST\nx[0] = quick(Box{1}.v);\n#else\nx[0] = slow(n);\n#endif"));
+int broken() { return undeclared; })",
+                                              "tune(FAST = {0, 1})", "k<<<1, 1>>>(x, n);",
+                                              "#if FAST\nx[0] = quick(Box{1}.v);\n#else\nx[0] = slow(n);\n#endif"));
   const std::string fast = render_variant(kernel, {1}), plain = render_variant(kernel, {0});
   CHECK_CONTAINS(fast, "float quick");
   CHECK_CONTAINS(plain, "float slow");
@@ -115,11 +139,13 @@ TEST_CASE("one that escapes is fixed, with a note at the line") {
   CHECK_CONTAINS(binding("__device__ float table[T];", "", "x[0] = table[n];"), "device variable");
   CHECK_CONTAINS(binding("", "", "static int calls; x[0] = T + ++calls;"), "static variable");
   CHECK_CONTAINS(binding("", "void* address = (void*)k;"), "address is used");
-  CHECK_CONTAINS(binding("__global__ void other(float* x) { x[0] = T; }", "cudaMalloc(&x, T);"), "would also change kernel 'other'");
+  CHECK_CONTAINS(binding("__global__ void other(float* x) { x[0] = T; }", "cudaMalloc(&x, T);"),
+                 "would also change kernel 'other'");
 }
 
 TEST_CASE("launches that differ are tuned apart, and launches that agree together") {
-  const Analysis analysis = analyze_text(program("#define T 32", "tune(T = {32, 64})", "k<<<n / T, T>>>(x, n);\nk<<<n / T, T>>>(x + 1, n);\nk<<<1, T>>>(x, n);"));
+  const Analysis analysis = analyze_text(program(
+      "#define T 32", "tune(T = {32, 64})", "k<<<n / T, T>>>(x, n);\nk<<<n / T, T>>>(x + 1, n);\nk<<<1, T>>>(x, n);"));
   REQUIRE(analysis.kernels.size() == 2);
   CHECK(analysis.kernels[0].sites.size() == 2);
 }
@@ -129,13 +155,19 @@ TEST_CASE("what cannot be followed is an error with a place and a way out") {
   const std::string unknown = refusal(program("#define TILE 32", "tune(TIEL = {1})", launch));
   CHECK_CONTAINS(unknown, "k.cu:2:21: error: unknown tunable 'TIEL'");
   CHECK_CONTAINS(unknown, "      |                     ^\n      = did you mean 'TILE'?");
-  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1}) wher(TILE > 1)", launch)), "did you mean 'where'?");
-  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1}) where(TILES > 1)", launch)), "unknown name 'TILES'");
-  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1}) check(ignore = {x})", launch)), "no output of 'k' is left to compare");
-  CHECK_CONTAINS(refusal(program("#define TILE 32\nint pick(int);", "tune(TILE = {1})", "k<<<pick(TILE), 1>>>(x, n);")), "launch(grid = ...)");
+  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1}) wher(TILE > 1)", launch)),
+                 "did you mean 'where'?");
+  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1}) where(TILES > 1)", launch)),
+                 "unknown name 'TILES'");
+  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1}) check(ignore = {x})", launch)),
+                 "no output of 'k' is left to compare");
+  CHECK_CONTAINS(refusal(program("#define TILE 32\nint pick(int);", "tune(TILE = {1})", "k<<<pick(TILE), 1>>>(x, n);")),
+                 "launch(grid = ...)");
   CHECK_CONTAINS(refusal(program("#define TILE 4 * 8", "tune(TILE = {1})", launch)), "cannot follow 'TILE'");
-  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1})", launch, "x[0] = nowhere;")), "k.cu:4:8: error: use of undeclared identifier");
+  CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1})", launch, "x[0] = nowhere;")),
+                 "k.cu:4:8: error: use of undeclared identifier");
   CHECK_CONTAINS(refusal(program("#define TILE 32", "tune(TILE = {1})", "")), "never launched");
-  CHECK_CONTAINS(refusal(replaced(program("#define TILE 32", "tune(TILE = {1})", launch), ", x = zeros(n)", "")), "no value for 'x'");
+  CHECK_CONTAINS(refusal(replaced(program("#define TILE 32", "tune(TILE = {1})", launch), ", x = zeros(n)", "")),
+                 "no value for 'x'");
   CHECK_CONTAINS(refusal("#pragma winnow tune(A = {1})\nint a;"), "above neither a kernel nor a launch");
 }

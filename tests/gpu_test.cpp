@@ -15,13 +15,16 @@ Json tune(const Scratch& scratch, const std::string& file, CommandLine options =
 
 std::string statuses(const Json& result) {
   std::string text;
-  for (const Json& failure : result["failures"]) text += fmt::format("{} {}; ", failure["config"].begin()->dump(), failure["status"].get<std::string>());
+  for (const Json& failure : result["failures"])
+    text += fmt::format("{} {}; ", failure["config"].begin()->dump(), failure["status"].get<std::string>());
   return text;
 }
 
 std::string refusal(const std::string& body, const std::string& count = "32") {
   const Scratch scratch;
-  scratch.write("k.cu", fmt::format("#pragma winnow tune(t = {{32, 64}}) workload(x = zeros({}))\n__global__ void k(float* x) {{ {} }}\nvoid run(float* x) {{ int t = 32; k<<<1, t>>>(x); }}", count, body));
+  scratch.write("k.cu", fmt::format("#pragma winnow tune(t = {{32, 64}}) workload(x = zeros({}))\n__global__ void "
+                                    "k(float* x) {{ {} }}\nvoid run(float* x) {{ int t = 32; k<<<1, t>>>(x); }}",
+                                    count, body));
   return scratch.run(scratch.winnow({"tune", "k.cu", "--cache", "cache"})).output;
 }
 
@@ -51,14 +54,18 @@ TEST_CASE("structs, device variables and copies of all kinds verify, with a flus
 
 TEST_CASE("a guard stays where another size goes wrong, and goes where none does") {
   const Scratch scratch;
-  scratch.write("k.cu", replaced(replaced(read_file(in_tree("kernels/reduce.cu")), "range(64, 1024, 64), blocks = pow2(64, 16384)", "{512}, blocks = {1000}"), "{1, 2, 4}, UNROLL = pow2(1, 8)", "{4}, UNROLL = {2}"));
+  scratch.write("k.cu", replaced(replaced(read_file(in_tree("kernels/reduce.cu")),
+                                          "range(64, 1024, 64), blocks = pow2(64, 16384)", "{512}, blocks = {1000}"),
+                                 "{1, 2, 4}, UNROLL = pow2(1, 8)", "{4}, UNROLL = {2}"));
   const Json best = tune(scratch, "k.cu")["best"];
   CHECK(best["guards"] == Json{"n % 4 == 0"});
   CHECK(best["alignment"] == Json{{"in", 16}});
 }
 
 TEST_CASE("the model's choice for an absent GPU is verified on the one that is present") {
-  const Json best = Scratch().json({"tune", in_tree("kernels/transpose.cu"), "--gpu", "t4", "--compile-budget", "16"})["results"].at(0)["best"];
+  const Json best =
+      Scratch().json({"tune", in_tree("kernels/transpose.cu"), "--gpu", "t4", "--compile-budget", "16"})["results"].at(
+          0)["best"];
   CHECK(best["source"] == "predicted");
   CHECK(best["verified"] == true);
 }
@@ -86,7 +93,8 @@ int main() {
   cudaMemcpy(&last, x + n - 1, 4, cudaMemcpyDeviceToHost);
   printf("last %d\n", last);
 })");
-  scratch.must(scratch.winnow({"nvcc", "--cache", "cache", "--", find_toolkit().nvcc, "-arch=sm_75", "k.cu", "-o", "program"}));
+  scratch.must(
+      scratch.winnow({"nvcc", "--cache", "cache", "--", find_toolkit().nvcc, "-arch=sm_75", "k.cu", "-o", "program"}));
   const std::string output = scratch.must({"env", "WINNOW_LOG=1", "./program"});
   CHECK_CONTAINS(output, "T=1024");
   CHECK_CONTAINS(output, "last 4194303");

@@ -27,9 +27,11 @@ TEST_CASE("variants that stray, hang, miscompute or fault are rows, and a second
   const CommandLine tune = {"tune", "k.cu", "--cache", "cache", "--strategy", "exhaustive"};
   const Json result = scratch.json(tune)["results"].at(0);
   std::string failures;
-  for (const Json& failure : result["failures"]) failures += failure["status"].get<std::string>() + ": " + failure["reason"].get<std::string>() + "\n";
-  CHECK(failures == "out_of_bounds: it writes past the end of 'x'\ntimed_out: it did not end within 2 s\n"
-                    "wrong_result: x[0] is 2 instead of 1 (1 value(s) differ)\nout_of_bounds: CUDA_ERROR_ILLEGAL_ADDRESS\n");
+  for (const Json& failure : result["failures"])
+    failures += failure["status"].get<std::string>() + ": " + failure["reason"].get<std::string>() + "\n";
+  CHECK(failures ==
+        "out_of_bounds: it writes past the end of 'x'\ntimed_out: it did not end within 2 s\n"
+        "wrong_result: x[0] is 2 instead of 1 (1 value(s) differ)\nout_of_bounds: CUDA_ERROR_ILLEGAL_ADDRESS\n");
   CHECK(result["gpu"] == "fake");
   CHECK(result["best"]["config"] == Json{{"U", 2}, {"block.x", 64}, {"block.y", 1}});
   CHECK(result["best"]["verified"] == true);
@@ -42,7 +44,10 @@ TEST_CASE("a lock file from a GPU gives the same tables without one, and is neve
   FakeGpu scratch;
   const std::string source = replaced(kSource, "range(1, 5)", "{1}");
   scratch.write("k.cu", source);
-  const auto compile = [&] { return scratch.must(scratch.winnow({"nvcc", "--cache", "cache", "--", find_toolkit().nvcc, "-arch=sm_90", "-c", "k.cu", "-o", "k.o"})); };
+  const auto compile = [&] {
+    return scratch.must(scratch.winnow(
+        {"nvcc", "--cache", "cache", "--", find_toolkit().nvcc, "-arch=sm_90", "-c", "k.cu", "-o", "k.o"}));
+  };
   CHECK_CONTAINS(compile(), "measured, verified");
   const std::string lock = scratch.read("winnow.lock.json"), tables = scratch.read("k.o.winnow/k.winnow.hpp");
   CHECK_CONTAINS(tables, "Source::measured, true");

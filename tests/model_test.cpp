@@ -16,21 +16,35 @@ namespace {
 
 std::string ptx_of(const std::string& body, const std::string& top = "") {
   static NvrtcPool pool(find_toolkit(), 60);
-  const Compiled compiled = pool.compile({top + "extern \"C\" __global__ void k(float* out, const float* __restrict__ in, int n) {\nconst int t = threadIdx.x;\n" + body + "}", "", {"-arch=sm_90", "-lineinfo"}});
+  const Compiled compiled = pool.compile({top +
+                                              "extern \"C\" __global__ void k(float* out, const float* __restrict__ "
+                                              "in, int n) {\nconst int t = threadIdx.x;\n" +
+                                              body + "}",
+                                          "",
+                                          {"-arch=sm_90", "-lineinfo"}});
   REQUIRE_MESSAGE(compiled.status == Status::ok, compiled.log);
   return compiled.ptx;
 }
 
 template <class T>
-std::string bytes(T value) { return {reinterpret_cast<const char*>(&value), sizeof value}; }
+std::string bytes(T value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
 /// `in` holds, as integers, numbers that are scattered below 2^20.
 model::Launch launch_of(int n, int64_t blocks = 1, int64_t threads = 32) {
   const auto scattered = [](uint64_t offset, size_t) { return offset * 2654435761U >> 8 & 0xFFFFF; };
-  return {{blocks, 1, 1}, {threads, 1, 1}, {{"out", 1 << 30, {}}, {"in", 1 << 30, scattered}}, {bytes(model::region_address(0)), bytes(model::region_address(1)), bytes(n)}, {}, 32};
+  return {{blocks, 1, 1},
+          {threads, 1, 1},
+          {{"out", 1 << 30, {}}, {"in", 1 << 30, scattered}},
+          {bytes(model::region_address(0)), bytes(model::region_address(1)), bytes(n)},
+          {},
+          32};
 }
 
-model::Estimate estimate(const std::string& ptx, const model::Launch& launch) { return model::estimate(*model::load_program(ptx, "k"), launch, find_gpu("h100-sxm")); }
+model::Estimate estimate(const std::string& ptx, const model::Launch& launch) {
+  return model::estimate(*model::load_program(ptx, "k"), launch, find_gpu("h100-sxm"));
+}
 model::Counts counts(const std::string& body, int n = 0) { return estimate(ptx_of(body), launch_of(n)).counts; }
 
 }  // namespace
@@ -63,8 +77,11 @@ TEST_CASE("occupancy is that of cuda_occupancy.h, on every GPU") {
       const size_t shared = draw(random, size_t{256} << draw(random, 11));
       const cudaOccDeviceState state;
       cudaOccResult expected{};
-      REQUIRE(cudaOccMaxActiveBlocksPerMultiprocessor(&expected, &device, &kernel, &state, threads, shared) == CUDA_OCC_SUCCESS);
-      REQUIRE_MESSAGE(model::occupancy_of(gpu, threads, kernel.numRegs, static_cast<int64_t>(shared)).blocks == expected.activeBlocksPerMultiprocessor, gpu.name);
+      REQUIRE(cudaOccMaxActiveBlocksPerMultiprocessor(&expected, &device, &kernel, &state, threads, shared) ==
+              CUDA_OCC_SUCCESS);
+      REQUIRE_MESSAGE(model::occupancy_of(gpu, threads, kernel.numRegs, static_cast<int64_t>(shared)).blocks ==
+                          expected.activeBlocksPerMultiprocessor,
+                      gpu.name);
     }
 }
 
@@ -82,32 +99,43 @@ TEST_CASE("bank conflicts follow the padding, and ptxas merges neighbouring load
   CHECK(estimate(column, launch_of(32)).counts.shared_wavefronts == 1 + 32);
   CHECK(estimate(column, launch_of(33)).counts.shared_wavefronts == 1 + 1);
   CHECK(estimate(column, launch_of(0)).counts.shared_wavefronts == 1 + 1);
-  CHECK(counts("__shared__ float s[128]; s[n] = t; __syncthreads(); out[t] = s[4 * t] * s[4 * t + 1] + s[4 * t + 2] * s[4 * t + 3];").shared_wavefronts == 1 + 4);
+  CHECK(counts("__shared__ float s[128]; s[n] = t; __syncthreads(); out[t] = s[4 * t] * s[4 * t + 1] + s[4 * t + 2] * "
+               "s[4 * t + 3];")
+            .shared_wavefronts == 1 + 4);
 }
 
 TEST_CASE("loops are counted at any length, nested, divergent and triangular") {
   const std::string sum = ptx_of("float s = 0; for (int i = t; i < n; i += 32) s += in[i]; out[t] = s;");
-  for (const int n : {32, 320, 32'000, 32'000'000}) CHECK(estimate(sum, launch_of(n)).counts.load_sectors == doctest::Approx(n / 8.0));
-  CHECK(counts("for (int i = 0; i < n; ++i) for (int j = 0; j < n; ++j) atomicAdd(out + t, 1);", 3000).atomic_sectors == doctest::Approx(4 * 9e6));
-  CHECK(counts("for (int i = 0; i < n; ++i) for (int j = 0; j < i; ++j) atomicAdd(out + t, 1);", 3000).atomic_sectors == doctest::Approx(2 * 9e6).epsilon(0.01));
-  CHECK(counts("_Pragma(\"unroll 1\") for (int i = 0; i < (t < 8 ? n : 1); ++i) atomicAdd(out + t, 1);", 500).atomic_sectors == 4 + 499);
+  for (const int n : {32, 320, 32'000, 32'000'000})
+    CHECK(estimate(sum, launch_of(n)).counts.load_sectors == doctest::Approx(n / 8.0));
+  CHECK(counts("for (int i = 0; i < n; ++i) for (int j = 0; j < n; ++j) atomicAdd(out + t, 1);", 3000).atomic_sectors ==
+        doctest::Approx(4 * 9e6));
+  CHECK(counts("for (int i = 0; i < n; ++i) for (int j = 0; j < i; ++j) atomicAdd(out + t, 1);", 3000).atomic_sectors ==
+        doctest::Approx(2 * 9e6).epsilon(0.01));
+  CHECK(counts("_Pragma(\"unroll 1\") for (int i = 0; i < (t < 8 ? n : 1); ++i) atomicAdd(out + t, 1);", 500)
+            .atomic_sectors == 4 + 499);
 }
 
 TEST_CASE("calls, local arrays and floating-point indices are followed") {
-  const std::string ptx = ptx_of("int steps[8]; for (int i = 0; i < 8; ++i) steps[i] = i * i; out[t] = fetch(in, t * steps[n] * 0.5f);",
-                                 "__device__ __noinline__ float fetch(const float* in, float at) { return in[int(at)]; }\n");
+  const std::string ptx =
+      ptx_of("int steps[8]; for (int i = 0; i < 8; ++i) steps[i] = i * i; out[t] = fetch(in, t * steps[n] * 0.5f);",
+             "__device__ __noinline__ float fetch(const float* in, float at) { return in[int(at)]; }\n");
   const model::Counts found = estimate(ptx, launch_of(2)).counts;
   CHECK(found.load_sectors == 8);
   CHECK(found.unknowns.empty());
 }
 
 TEST_CASE("blocks that have nothing to do cost little") {
-  const model::Counts half = estimate(ptx_of("if (blockIdx.x < n) for (int i = 0; i < 64; ++i) atomicAdd(out + t, 1);"), launch_of(1200, 2400)).counts;
+  const model::Counts half =
+      estimate(ptx_of("if (blockIdx.x < n) for (int i = 0; i < 64; ++i) atomicAdd(out + t, 1);"), launch_of(1200, 2400))
+          .counts;
   CHECK(model::typical_blocks(half) == doctest::Approx(1200).epsilon(0.15));
 }
 
 TEST_CASE("a copy moves its bytes once, at about the GPU's copy rate") {
-  const model::Estimate copy = estimate(ptx_of("const int i = blockIdx.x * 256 + t; ((float4*)out)[i] = ((const float4*)in)[i];"), launch_of(0, 1 << 18, 256));
+  const model::Estimate copy =
+      estimate(ptx_of("const int i = blockIdx.x * 256 + t; ((float4*)out)[i] = ((const float4*)in)[i];"),
+               launch_of(0, 1 << 18, 256));
   CHECK(copy.price.traffic.dram_read_bytes == 4096);
   CHECK(copy.price.traffic.dram_write_bytes == 4096);
   CHECK(copy.price.bounds.front().resource == "dram");
@@ -121,18 +149,22 @@ TEST_CASE("an access outside a buffer is seen, also in the last of many iteratio
 }
 
 TEST_CASE("what the walk does not know lowers its confidence, and never stops it") {
-  CHECK(estimate(replaced(ptx_of("out[t] = in[t] * 3;"), "mul.f32", "frob.f32"), launch_of(0)).counts.unknowns == std::vector<std::string>{"frob"});
+  CHECK(estimate(replaced(ptx_of("out[t] = in[t] * 3;"), "mul.f32", "frob.f32"), launch_of(0)).counts.unknowns ==
+        std::vector<std::string>{"frob"});
   CHECK(counts("while (atomicAdd(out, 1) < 5) out[1] = t;").unknowns.size() == 1);
   CHECK_CONTAINS(counts("for (unsigned x = t | 1; x != 0; x *= 3) atomicAdd(out, 1);").unknowns.at(0), "too long");
 }
 
 TEST_CASE("damaged PTX never crashes the walk") {
-  const std::string good = ptx_of("__shared__ float s[64]; for (int i = t; i < n; i += 3) { s[i % 64] = in[i]; __syncthreads(); out[i] = __shfl_xor_sync(~0, s[t], 1); }");
+  const std::string good = ptx_of(
+      "__shared__ float s[64]; for (int i = t; i < n; i += 3) { s[i % 64] = in[i]; __syncthreads(); out[i] = "
+      "__shfl_xor_sync(~0, s[t], 1); }");
   Random random(7);
   int walked = 0;
   for (int i = 0; i < 500; ++i) {
     std::string ptx = good;
-    for (int edits = 0; edits < 4; ++edits) ptx.replace(draw(random, ptx.size()), draw(random, 9), good.substr(draw(random, good.size()), draw(random, 12)));
+    for (int edits = 0; edits < 4; ++edits)
+      ptx.replace(draw(random, ptx.size()), draw(random, 9), good.substr(draw(random, good.size()), draw(random, 12)));
     const std::optional<model::Program> program = model::load_program(ptx, "k");
     if (!program) continue;
     REQUIRE(model::estimate(*program, launch_of(1000, 3), built_in_gpus().front()).price.time_ms > 0);
@@ -142,16 +174,25 @@ TEST_CASE("damaged PTX never crashes the walk") {
 }
 
 TEST_CASE("alignment is that of each pointer's widest access") {
-  const model::Program program = *model::load_program(ptx_of("if (n == 7) { float4 v = ((const float4*)in)[t]; out[t] = v.x + v.y + v.z + v.w; }"), "k");
+  const model::Program program = *model::load_program(
+      ptx_of("if (n == 7) { float4 v = ((const float4*)in)[t]; out[t] = v.x + v.y + v.z + v.w; }"), "k");
   CHECK(model::assumed_alignment(program, 0, 0) == 4);
   CHECK(model::assumed_alignment(program, 1, 0) == 16);
 }
 
 TEST_CASE("a GPU description reads back, and a wrong one says why") {
   const std::string text = model::to_json(find_gpu("a100"));
-  const auto parse = [](const std::string& description) { return model::parse_gpu(description, embedded("models/architectures.json")); };
+  const auto parse = [](const std::string& description) {
+    return model::parse_gpu(description, embedded("models/architectures.json"));
+  };
   CHECK(model::to_json(parse(text)) == text);
-  CHECK_THROWS_WITH(parse(replaced(text, "\"sm_count\": 108", "\"sm_count\": 0")), "'sm_count' must be a positive number");
-  CHECK_THROWS_WITH(parse(replaced(text, "\"l1_cycles\"", "\"l1_cylces\"")), "'l1_cylces' is not a fact that the model knows");
-  CHECK(describe_device({"NVIDIA New One", "", 87, {{"sm_count", 7}, {"clock_mhz", 1000}, {"l2_bytes", 1 << 20}, {"dram_peak_gbs", 100}}}).name == "new-one");
+  CHECK_THROWS_WITH(parse(replaced(text, "\"sm_count\": 108", "\"sm_count\": 0")),
+                    "'sm_count' must be a positive number");
+  CHECK_THROWS_WITH(parse(replaced(text, "\"l1_cycles\"", "\"l1_cylces\"")),
+                    "'l1_cylces' is not a fact that the model knows");
+  CHECK(describe_device({"NVIDIA New One",
+                         "",
+                         87,
+                         {{"sm_count", 7}, {"clock_mhz", 1000}, {"l2_bytes", 1 << 20}, {"dram_peak_gbs", 100}}})
+            .name == "new-one");
 }

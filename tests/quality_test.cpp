@@ -10,7 +10,8 @@ TEST_CASE("ten timings, or none, come close to the best of the five spaces") {
   const Scratch scratch;
   double timed = 0, untimed = 0;
   for (const std::string name : {"transpose", "sgemm", "stencil3d", "reduce", "conv2d"}) {
-    const std::string file = in_tree("kernels/" + name + ".cu"), recording = in_tree("kernels/recorded/" + name + ".h100-sxm.csv");
+    const std::string file = in_tree("kernels/" + name + ".cu"),
+                      recording = in_tree("kernels/recorded/" + name + ".h100-sxm.csv");
     const auto tune = [&](CommandLine options) {
       options.insert(options.begin(), {"tune", file, "--gpu", "h100-sxm"});
       return scratch.json(options)["results"].at(0);
@@ -19,7 +20,8 @@ TEST_CASE("ten timings, or none, come close to the best of the five spaces") {
     const double best = all["best"]["time_ms"];
     timed += best / tune({"--replay", recording, "--budget", "10"})["best"]["time_ms"].get<double>() / 5;
     const Json choice = tune({"--measure", "none"})["best"]["config"];
-    for (const Json& row : all["timings"]) untimed += row["config"] == choice ? best / row["time_ms"].get<double>() / 5 : 0;
+    for (const Json& row : all["timings"])
+      untimed += row["config"] == choice ? best / row["time_ms"].get<double>() / 5 : 0;
   }
   MESSAGE("with ten timings ", timed, ", with none ", untimed);
   CHECK(timed >= 0.97);

@@ -16,7 +16,8 @@ struct Formula : Evaluator {
   explicit Formula(std::function<double(const Config&)> time) : time(std::move(time)) {}
   std::vector<Trial> evaluate(std::span<const Config> configs, Fidelity fidelity) override {
     std::vector<Trial> trials;
-    for (const Config& config : configs) trials.push_back({config, fidelity, time(config) < 0 ? Status::wrong_result : Status::ok, time(config)});
+    for (const Config& config : configs)
+      trials.push_back({config, fidelity, time(config) < 0 ? Status::wrong_result : Status::ok, time(config)});
     asked.insert(asked.end(), configs.begin(), configs.end());
     return trials;
   }
@@ -27,7 +28,10 @@ struct Formula : Evaluator {
 const std::vector<int64_t> kPowers = {1, 2, 4, 8, 16, 32, 64, 128};
 const Space kSpace({{"a", kPowers, 1}, {"b", kPowers, 1}, {"c", kPowers, 1, false}}, {});
 
-double bowl(const Config& config, double centre) { return 1 + 0.1 * (std::pow(std::log2(config[0]) - centre, 2) + std::pow(std::log2(config[1]) - 2, 2) + std::pow(std::log2(config[2]) - 5, 2)); }
+double bowl(const Config& config, double centre) {
+  return 1 + 0.1 * (std::pow(std::log2(config[0]) - centre, 2) + std::pow(std::log2(config[1]) - 2, 2) +
+                    std::pow(std::log2(config[2]) - 5, 2));
+}
 
 Config winner_of(Search& search, const std::string& strategy) {
   search.run(*make_strategy(strategy, {search.highest(), {}}));
@@ -56,7 +60,8 @@ TEST_CASE("every strategy keeps to its budgets, repeats nothing, and follows its
 }
 
 TEST_CASE("timings correct a model that is off") {
-  Formula model([](const Config& config) { return bowl(config, 3); }), gpu([](const Config& config) { return bowl(config, 4); });
+  Formula model([](const Config& config) { return bowl(config, 3); }),
+      gpu([](const Config& config) { return bowl(config, 4); });
   Search search(kSpace, {&model, &gpu, nullptr}, {12, 40}, 0);
   CHECK(winner_of(search, "model") == Config{16, 4, 32});
 }
@@ -92,7 +97,10 @@ TEST_CASE("timing stops when it is precise, or hopeless") {
 }
 
 TEST_CASE("integers match exactly, floats within a tolerance, and a NaN only a NaN") {
-  const auto same = [](double a, double b) { return worker::matches(ScalarType::f32, reinterpret<unsigned>(static_cast<float>(a)), reinterpret<unsigned>(static_cast<float>(b)), 1e-4, 1e-6); };
+  const auto same = [](double a, double b) {
+    return worker::matches(ScalarType::f32, reinterpret<unsigned>(static_cast<float>(a)),
+                           reinterpret<unsigned>(static_cast<float>(b)), 1e-4, 1e-6);
+  };
   CHECK(same(1.00005, 1));
   CHECK_FALSE(same(1.001, 1));
   CHECK_FALSE(same(NAN, 1));

@@ -9,13 +9,17 @@ using namespace winnow;
 TEST_SUITE_BEGIN("space");
 
 TEST_CASE("enumerating, counting, sampling and neighbours agree with brute force") {
-  const std::vector<std::string> rules = {"a * b <= 12", "c % a == 0", "a != b || c > 2", "12 / (b - 2) > 1", "a + c < 9 && b > 0", "1"};
+  const std::vector<std::string> rules = {"a * b <= 12",      "c % a == 0",         "a != b || c > 2",
+                                          "12 / (b - 2) > 1", "a + c < 9 && b > 0", "1"};
   Random random(3);
   for (int round = 0; round < 100; ++round) {
     std::vector<Parameter> parameters = {{"a", {}}, {"b", {}}, {"c", {}}};
     for (Parameter& parameter : parameters)
-      for (auto value = static_cast<int64_t>(draw(random, 3)); value < 8; value += 1 + static_cast<int64_t>(draw(random, 3))) parameter.values.push_back(value);
-    const std::vector constraints = {parse_expression(rules[draw(random, rules.size())]), parse_expression(rules[draw(random, rules.size())])};
+      for (auto value = static_cast<int64_t>(draw(random, 3)); value < 8;
+           value += 1 + static_cast<int64_t>(draw(random, 3)))
+        parameter.values.push_back(value);
+    const std::vector constraints = {parse_expression(rules[draw(random, rules.size())]),
+                                     parse_expression(rules[draw(random, rules.size())])};
     const Space space(parameters, constraints);
     std::vector<Config> expected;
     Space(parameters, {}).for_each([&](const Config& config) {
@@ -29,7 +33,10 @@ TEST_CASE("enumerating, counting, sampling and neighbours agree with brute force
     const std::optional<Config> sample = space.sample(random);
     REQUIRE(sample.has_value() == !expected.empty());
     if (!sample) continue;
-    const auto is_next = [&](const Config& config) { return std::inner_product(config.begin(), config.end(), sample->begin(), 0, std::plus(), std::not_equal_to()) == 1; };
+    const auto is_next = [&](const Config& config) {
+      return std::inner_product(config.begin(), config.end(), sample->begin(), 0, std::plus(), std::not_equal_to()) ==
+             1;
+    };
     REQUIRE(std::cmp_equal(space.neighbours(*sample).size(), std::ranges::count_if(expected, is_next)));
   }
 }

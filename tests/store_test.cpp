@@ -12,7 +12,22 @@ using namespace winnow::test;
 namespace {
 
 Selection entry_for(const std::string& kernel) {
-  return {"", "a \"b\".cu", kernel, "f00d", "h200", "NVIDIA H200", 90, {{"n", 8}, {"alpha", 0.5}}, {{"T", 64}}, Selection::Source::measured, true, true, 0.25, 0.5, {{parse_expression("n / 4 % 8 == 0")}, {{"in", 16}}}, "13.0"};
+  return {"",
+          "a \"b\".cu",
+          kernel,
+          "f00d",
+          "h200",
+          "NVIDIA H200",
+          90,
+          {{"n", 8}, {"alpha", 0.5}},
+          {{"T", 64}},
+          Selection::Source::measured,
+          true,
+          true,
+          0.25,
+          0.5,
+          {{parse_expression("n / 4 % 8 == 0")}, {{"in", 16}}},
+          "13.0"};
 }
 
 std::vector<Trial> recording(std::string_view text) {
@@ -37,7 +52,8 @@ TEST_CASE("a damaged lock file says where, and stays as it is") {
   const Scratch scratch;
   const std::string good = format_lock({entry_for("a")});
   const auto refusal = [&](const std::string& text) {
-    const std::string error = error_of([&] { update_lock(scratch.write("lock", text), LockTime::now, [](auto& entries) { entries.clear(); }); });
+    const std::string error = error_of(
+        [&] { update_lock(scratch.write("lock", text), LockTime::now, [](auto& entries) { entries.clear(); }); });
     CHECK(scratch.read("lock") == text);
     return error;
   };
@@ -65,7 +81,10 @@ TEST_CASE("the cache keeps any bytes, and replaces a damaged file") {
 
 TEST_CASE("a recording reads the same as a spreadsheet saves it") {
   const std::string plain = "A,B,status,time_ms\n1,2,ok,0.5\n2,2,launch_failed,\n";
-  for (const char* text : {plain.c_str(), "\xEF\xBB\xBFtitle\r\n\r\n\"B\";\"A\";status;time_ms\r\n2;1;ok;0,5\r\n2;2;launch_failed;\r\n;;;\r\n", "n,A,B,status,time_ms\n8,1,2,ok,5e-1\n9,1,2,ok,7\n8,2,2,launch_failed,"})
+  for (const char* text :
+       {plain.c_str(),
+        "\xEF\xBB\xBFtitle\r\n\r\n\"B\";\"A\";status;time_ms\r\n2;1;ok;0,5\r\n2;2;launch_failed;\r\n;;;\r\n",
+        "n,A,B,status,time_ms\n8,1,2,ok,5e-1\n9,1,2,ok,7\n8,2,2,launch_failed,"})
     CHECK(format_recording(std::vector<Parameter>{{"A", {}}, {"B", {}}}, recording(text)) == plain);
   CHECK_CONTAINS(error_of([] { recording("A,B,time_ms\n1,2,fast\n"); }), "r.csv:2:5: error: 'fast' is not a number");
   CHECK_CONTAINS(error_of([] { recording("A,time_ms\n1,2\n"); }), "one column 'B'");
@@ -74,7 +93,8 @@ TEST_CASE("a recording reads the same as a spreadsheet saves it") {
 
 TEST_CASE("a .npy file must have the kernel's type, and all its data") {
   const std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2, 2), }\n";
-  const std::string file = std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header + "aabbccdd";
+  const std::string file =
+      std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header + "aabbccdd";
   const Layout shorts{2, {{0, ScalarType::i16}}};
   CHECK(npy_data(file, shorts, "x.npy", {}) == "aabbccdd");
   CHECK_CONTAINS(error_of([&] { npy_data(file, {4, {{0, ScalarType::f32}}}, "x.npy", {}); }), "astype('<f4')");
@@ -82,7 +102,10 @@ TEST_CASE("a .npy file must have the kernel's type, and all its data") {
 }
 
 TEST_CASE("the worker's messages keep their bytes, and refuse damage") {
-  const worker::Run run{{{std::string("\0\xFF", 2), "k", {{"c", "_c"}}, {{1, 2, 3}, {4, 5, 6}, 7, {{"", "\x80", {{0, 1}}}}, {}}}}, worker::Run::Check::none, 5};
+  const worker::Run run{
+      {{std::string("\0\xFF", 2), "k", {{"c", "_c"}}, {{1, 2, 3}, {4, 5, 6}, 7, {{"", "\x80", {{0, 1}}}}, {}}}},
+      worker::Run::Check::none,
+      5};
   const std::string message = worker::encode(run);
   CHECK(worker::encode(worker::decode_request(message)) == message);
   CHECK(std::get<worker::Run>(worker::decode_request(message)).launches.at(0).cubin.size() == 2);

@@ -46,7 +46,9 @@ std::string Scratch::must(const CommandLine& command) const {
 }
 
 CommandLine Scratch::winnow(CommandLine arguments) const {
-  arguments.insert(arguments.begin(), {"env", "XDG_CACHE_HOME=" + (this_program().parent_path().parent_path() / "test-cache").string(), sibling_program("winnow")});
+  arguments.insert(arguments.begin(),
+                   {"env", "XDG_CACHE_HOME=" + (this_program().parent_path().parent_path() / "test-cache").string(),
+                    sibling_program("winnow")});
   arguments.insert(arguments.begin() + 1, environment.begin(), environment.end());
   return arguments;
 }
@@ -61,7 +63,8 @@ Json Scratch::json(CommandLine arguments) const {
 
 Analysis analyze_text(std::string_view source, const CommandLine& flags) {
   const Scratch scratch;
-  const SourceOptions options = source_options(parse_nvcc_command(flags, scratch.path()), scratch.write("k.cu", source), find_toolkit());
+  const SourceOptions options =
+      source_options(parse_nvcc_command(flags, scratch.path()), scratch.write("k.cu", source), find_toolkit());
   return analyze({options, 90, {bindings_of(find_gpu("h100-sxm"))}, 2});
 }
 

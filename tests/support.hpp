@@ -17,7 +17,8 @@ inline bool contains(std::string_view text, std::string_view part) { return text
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 size_t occurrences(std::string_view text, std::string_view part);
 
-#define CHECK_CONTAINS(text, part) CHECK_MESSAGE(::winnow::test::contains(text, part), "expected '", std::string(part), "' in:\n", std::string(text))
+#define CHECK_CONTAINS(text, part) \
+  CHECK_MESSAGE(::winnow::test::contains(text, part), "expected '", std::string(part), "' in:\n", std::string(text))
 
 /// The text of the Error that `work` throws.
 std::string error_of(const std::function<void()>& work);

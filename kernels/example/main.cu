@@ -133,7 +133,9 @@ int main(int argc, char** argv) {
     std::printf("%-22s %8.4f ms", one.name, result.back());
     const auto close = [](float got, float wanted) { return std::fabs(got - wanted) <= 1e-4f * std::fabs(wanted); };
     const bool same = mode != "check" || std::equal(result.begin(), result.end() - 1, saved.begin(), close);
-    if (mode == "check") std::printf("  untuned %8.4f ms  %5.2fx  %s", saved.back(), saved.back() / result.back(), same ? "same output" : "OUTPUT DIFFERS");
+    if (mode == "check")
+      std::printf("  untuned %8.4f ms  %5.2fx  %s", saved.back(), saved.back() / result.back(),
+                  same ? "same output" : "OUTPUT DIFFERS");
     std::putchar('\n');
     all_same = all_same && same;
   }

@@ -17,7 +17,8 @@ std::vector<bool> derived_from(const Program& program, std::vector<int> pending)
     if (derived[next]) continue;
     derived[next] = true;
     for (const int reader : program.registers[next].readers)
-      if (const Instruction& instruction = program.instructions[reader]; !accesses_memory(instruction) && instruction.op != Op::compare)
+      if (const Instruction& instruction = program.instructions[reader];
+          !accesses_memory(instruction) && instruction.op != Op::compare)
         pending.insert(pending.end(), instruction.results.begin(), instruction.results.end());
   }
   return derived;
@@ -37,7 +38,8 @@ int assumed_alignment(const Program& program, size_t parameter, size_t offset) {
     if (base.kind != Register::Kind::address) continue;
     traceable.insert(traceable.end(), load.results.begin(), load.results.end());
     for (size_t i = 0; i < load.results.size(); ++i)
-      if (parameter < program.parameters.size() && static_cast<int>(base.value) == program.parameters[parameter] && load.offset + 8 * i == offset)
+      if (parameter < program.parameters.size() && static_cast<int>(base.value) == program.parameters[parameter] &&
+          load.offset + 8 * i == offset)
         own.push_back(load.results[i]);
   }
   const std::vector<bool> from_it = derived_from(program, own), from_any = derived_from(program, traceable);
@@ -45,7 +47,8 @@ int assumed_alignment(const Program& program, size_t parameter, size_t offset) {
   for (const Instruction& access : program.instructions) {
     if (!accesses_memory(access) || (access.space != Space::global && access.space != Space::generic)) continue;
     // An address of unknown origin may be this pointer.
-    if (from_it[access.operands[0]] || !from_any[access.operands[0]]) widest = std::max(widest, access.rows > 0 ? kMatrixAlignment : access.width);
+    if (from_it[access.operands[0]] || !from_any[access.operands[0]])
+      widest = std::max(widest, access.rows > 0 ? kMatrixAlignment : access.width);
   }
   return widest;
 }

@@ -92,7 +92,11 @@ class Words {
   std::array<int, 3> shape() const {
     for (const std::string_view word : words_) {
       const size_t n = word.find('n'), k = word.find('k');
-      const auto side = [&](size_t at) { return at == std::string_view::npos ? 1 : static_cast<int>(std::clamp<uint64_t>(literal_bits(word.substr(at + 1)), 1, 256)); };
+      const auto side = [&](size_t at) {
+        return at == std::string_view::npos
+                   ? 1
+                   : static_cast<int>(std::clamp<uint64_t>(literal_bits(word.substr(at + 1)), 1, 256));
+      };
       if (word.size() > 1 && word[0] == 'm' && word[1] >= '1' && word[1] <= '9') return {side(0), side(n), side(k)};
     }
     return {1, 1, 1};
@@ -125,7 +129,8 @@ void cost_function(const Words& words, Instruction& instruction) {
   } else if (instruction.op == Op::sin || instruction.op == Op::cos || divides) {
     spend(cost, Pipe::fp32, 1);
   }
-  const bool scales_subnormals = approximate && !words.has("ftz") && instruction.op != Op::sin && instruction.op != Op::cos && instruction.op != Op::tanh;
+  const bool scales_subnormals = approximate && !words.has("ftz") && instruction.op != Op::sin &&
+                                 instruction.op != Op::cos && instruction.op != Op::tanh;
   if (scales_subnormals) spend(cost, Pipe::fp32, 2);
   if (scales_subnormals) spend(cost, Pipe::integer, 1);
   spend(cost, Pipe::special, 1);
@@ -137,7 +142,8 @@ void cost_conversion(Instruction& instruction) {
     if (bits_of(to) > bits_of(from) && is_signed(from)) spend(instruction.cost, Pipe::integer, 1);
     return;
   }
-  const bool plain_pipe = (to == Type::f32 && bits_of(from) <= 32 && from != Type::f32) || (to == Type::f16 && from == Type::f32) || (to == from && instruction.mode == Mode::none);
+  const bool plain_pipe = (to == Type::f32 && bits_of(from) <= 32 && from != Type::f32) ||
+                          (to == Type::f16 && from == Type::f32) || (to == from && instruction.mode == Mode::none);
   spend(instruction.cost, plain_pipe ? Pipe::integer : Pipe::special, 1);
 }
 
@@ -146,7 +152,8 @@ void cost_arithmetic(const Words& words, Pipe integer_pipe, Instruction& instruc
   const Op op = instruction.op;
   const bool wide = bits_of(instruction.type) == 64;
   if (op == Op::convert) return cost_conversion(instruction);
-  if ((op >= Op::sqrt && op <= Op::tanh) || (op == Op::divide && is_float(instruction.type))) return cost_function(words, instruction);
+  if ((op >= Op::sqrt && op <= Op::tanh) || (op == Op::divide && is_float(instruction.type)))
+    return cost_function(words, instruction);
   if (integer_pipe == Pipe::none) return;
   if (op == Op::divide || op == Op::remainder) {
     spend(cost, Pipe::integer, 11);
@@ -189,7 +196,8 @@ void decode_access(const Words& words, Instruction& instruction) {
   const int lanes = words.has("v8") ? 8 : words.has("v4") ? 4 : words.has("v2") ? 2 : 1;
   const bool packed = words.has("f16x2") || words.has("bf16x2");
   instruction.width = words.has("b128") ? 16 : lanes * (packed ? 32 : std::max(8, bits_of(instruction.type))) / 8;
-  instruction.read_only = words.has("nc") || instruction.space == Space::constant || instruction.space == Space::parameter;
+  instruction.read_only =
+      words.has("nc") || instruction.space == Space::constant || instruction.space == Space::parameter;
   instruction.is_volatile = words.has("volatile") || words.has("relaxed") || words.has("acquire");
   instruction.bypasses_l1 = words.has("cg") || words.has("cv") || instruction.is_volatile;
   instruction.cost.issued = instruction.space == Space::parameter ? 0 : 1;
@@ -217,7 +225,8 @@ bool decode(std::string_view opcode, Instruction& instruction) {
   instruction.combine = words.find(kCombiners, Op::move);
   instruction.saturates = words.has("sat") || words.has("clamp");
   instruction.contracts = !words.has("rn") && !words.has("rz") && !words.has("rm") && !words.has("rp");
-  if (op == Op::multiply && (words.has("hi") || words.has("wide"))) op = words.has("hi") ? Op::multiply_high : Op::multiply_wide;
+  if (op == Op::multiply && (words.has("hi") || words.has("wide")))
+    op = words.has("hi") ? Op::multiply_high : Op::multiply_wide;
   if (op == Op::mad && (words.has("hi") || words.has("wide"))) op = words.has("hi") ? Op::mad_high : Op::mad_wide;
   if (op == Op::funnel_left && words.has("r")) op = Op::funnel_right;
   if (op == Op::to_generic && words.has("to")) op = Op::from_generic;
@@ -239,7 +248,8 @@ bool decode(std::string_view opcode, Instruction& instruction) {
 
 int result_operands(std::string_view opcode, const Instruction& instruction) {
   if (instruction.op == Op::barrier) return opcode.find(".red") != std::string_view::npos ? 1 : 0;
-  const bool none = instruction.op == Op::branch || instruction.op == Op::async_wait || opcode.starts_with("bar.") || opcode.starts_with("nanosleep");
+  const bool none = instruction.op == Op::branch || instruction.op == Op::async_wait || opcode.starts_with("bar.") ||
+                    opcode.starts_with("nanosleep");
   return none ? 0 : 1;
 }
 

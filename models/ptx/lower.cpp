@@ -9,11 +9,16 @@ namespace {
 constexpr size_t kMaxInlineDepth = 8;
 constexpr size_t kMaxInstructions = 400'000;
 
-bool is_literal(std::string_view name) { return !name.empty() && (name[0] == '-' || (name[0] >= '0' && name[0] <= '9')); }
+bool is_literal(std::string_view name) {
+  return !name.empty() && (name[0] == '-' || (name[0] >= '0' && name[0] <= '9'));
+}
 
 bool is_special(std::string_view name) {
-  constexpr std::array kPrefixes = {"%tid", "%ntid", "%ctaid", "%nctaid", "%laneid", "%warpid", "%lanemask", "%dynamic_smem_size"};
-  return name == "WARP_SZ" || (name.size() > 3 && std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); }));
+  constexpr std::array kPrefixes = {"%tid",    "%ntid",   "%ctaid",    "%nctaid",
+                                    "%laneid", "%warpid", "%lanemask", "%dynamic_smem_size"};
+  return name == "WARP_SZ" || (name.size() > 3 && std::ranges::any_of(kPrefixes, [&](const char* prefix) {
+                                 return name.starts_with(prefix);
+                               }));
 }
 
 class Lowering {
@@ -57,10 +62,14 @@ class Lowering {
   int register_for(Frame& frame, std::string_view name) {
     if (const auto found = frame.registers.find(name); found != frame.registers.end()) return found->second;
     if (const auto found = fixed_.find(name); found != fixed_.end()) return found->second;
-    if (is_literal(name)) return fixed_[name] = add_register({.kind = Register::Kind::literal, .value = literal_bits(name)});
-    if (is_special(name)) return fixed_[name] = add_register({.kind = Register::Kind::special, .name = std::string(name)});
-    const auto variable = name.starts_with('%') ? module_.variables.end() : std::ranges::find(module_.variables, name, &VariableText::name);
-    if (variable == module_.variables.end()) return frame.registers[name] = add_register({.bits = name.starts_with("%rd") ? 64 : 32});
+    if (is_literal(name))
+      return fixed_[name] = add_register({.kind = Register::Kind::literal, .value = literal_bits(name)});
+    if (is_special(name))
+      return fixed_[name] = add_register({.kind = Register::Kind::special, .name = std::string(name)});
+    const auto variable = name.starts_with('%') ? module_.variables.end()
+                                                : std::ranges::find(module_.variables, name, &VariableText::name);
+    if (variable == module_.variables.end())
+      return frame.registers[name] = add_register({.bits = name.starts_with("%rd") ? 64 : 32});
     add_variable(*variable);
     return fixed_.at(name);
   }
@@ -84,17 +93,23 @@ class Lowering {
       }
       Instruction instruction = decoded(frame, statement);
       if (statement.opcode.starts_with("ret") && frame.caller) instruction.op = Op::branch;
-      if (instruction.op == Op::branch) jumps.emplace_back(program_.instructions.size(), statement.operands.empty() || statement.operands[0].names.empty() ? "" : statement.operands[0].names[0]);
-      else if (add_operands(frame, statement, instruction)) continue;
+      if (instruction.op == Op::branch)
+        jumps.emplace_back(
+            program_.instructions.size(),
+            statement.operands.empty() || statement.operands[0].names.empty() ? "" : statement.operands[0].names[0]);
+      else if (add_operands(frame, statement, instruction))
+        continue;
       program_.instructions.push_back(std::move(instruction));
     }
     for (const auto& [branch, label] : jumps)
-      program_.instructions[branch].target = labels.contains(label) ? labels.at(label) : static_cast<int>(program_.instructions.size());
+      program_.instructions[branch].target =
+          labels.contains(label) ? labels.at(label) : static_cast<int>(program_.instructions.size());
   }
 
   Instruction decoded(Frame& frame, const Statement& statement) {
     const auto [known, added] = decoded_.try_emplace(statement.opcode);
-    if (added && !decode(statement.opcode, known->second)) program_.unknown.emplace(statement.opcode.substr(0, statement.opcode.find('.')));
+    if (added && !decode(statement.opcode, known->second))
+      program_.unknown.emplace(statement.opcode.substr(0, statement.opcode.find('.')));
     Instruction instruction = known->second;
     instruction.source = statement.source;
     instruction.no_unroll = statement.no_unroll;
@@ -108,7 +123,8 @@ class Lowering {
     const OperandText* address = nullptr;
     for (const OperandText& operand : statement.operands)
       if (operand.is_address && !operand.names.empty()) address = &operand;
-    const bool passes_parameter = address && instruction.space == Space::parameter && !address->names[0].starts_with('%') && !fixed_.contains(address->names[0]);
+    const bool passes_parameter = address && instruction.space == Space::parameter &&
+                                  !address->names[0].starts_with('%') && !fixed_.contains(address->names[0]);
     if (address && !passes_parameter) {
       instruction.operands.push_back(register_for(frame, address->names[0]));
       instruction.offset = address->offset;
@@ -116,15 +132,20 @@ class Lowering {
     bool is_result = result_operands(statement.opcode, instruction) > 0;
     for (const OperandText& operand : statement.operands) {
       if (&operand != address)
-        for (const std::string_view name : operand.names) (is_result && !operand.is_address ? instruction.results : instruction.operands).push_back(register_for(frame, name));
+        for (const std::string_view name : operand.names)
+          (is_result && !operand.is_address ? instruction.results : instruction.operands)
+              .push_back(register_for(frame, name));
       instruction.last_negated = operand.negated;
       is_result = false;
     }
     if (passes_parameter) return pass_parameters(frame, *address, instruction);
-    std::erase_if(instruction.results, [&](int result) { return program_.registers[result].kind != Register::Kind::plain; });
+    std::erase_if(instruction.results,
+                  [&](int result) { return program_.registers[result].kind != Register::Kind::plain; });
     if (instruction.op == Op::move && instruction.operands.size() > 1) instruction.op = Op::pack;
     if (instruction.op == Op::move && instruction.results.size() > 1) instruction.op = Op::unpack;
-    if (instruction.op == Op::async_copy && instruction.operands.size() > 2) instruction.width = static_cast<int>(std::clamp<uint64_t>(program_.registers[instruction.operands[2]].value, 4, 16));
+    if (instruction.op == Op::async_copy && instruction.operands.size() > 2)
+      instruction.width =
+          static_cast<int>(std::clamp<uint64_t>(program_.registers[instruction.operands[2]].value, 4, 16));
     if (accesses_memory(instruction) && !address) instruction.op = Op::opaque;
     return false;
   }
@@ -134,7 +155,11 @@ class Lowering {
     for (int64_t offset = address.offset; const int value : loads ? access.results : access.operands) {
       const int parameter = parameter_register(frame, address.names[0], offset);
       if (!loads || program_.registers[value].kind == Register::Kind::plain)
-        program_.instructions.push_back({.op = Op::move, .type = access.type, .results = {loads ? value : parameter}, .operands = {loads ? parameter : value}, .source = access.source});
+        program_.instructions.push_back({.op = Op::move,
+                                         .type = access.type,
+                                         .results = {loads ? value : parameter},
+                                         .operands = {loads ? parameter : value},
+                                         .source = access.source});
       offset = static_cast<int64_t>(static_cast<uint64_t>(offset) + bits_of(access.type) / 8);
     }
     return true;
@@ -143,10 +168,14 @@ class Lowering {
   // `call (results), name, (arguments);`, where either list may be missing.
   void add_call(Frame& frame, const Statement& statement) {
     const std::vector<OperandText>& operands = statement.operands;
-    const size_t at = operands.size() == 3 || (operands.size() > 1 && !operands[0].names.empty() && operands[0].names[0].starts_with("retval")) ? 1 : 0;
+    const size_t at = operands.size() == 3 || (operands.size() > 1 && !operands[0].names.empty() &&
+                                               operands[0].names[0].starts_with("retval"))
+                          ? 1
+                          : 0;
     const std::string_view name = at < operands.size() && !operands[at].names.empty() ? operands[at].names[0] : "";
     const auto callee = module_.functions.find(name);
-    if (callee == module_.functions.end() || frame.depth >= kMaxInlineDepth || program_.instructions.size() > kMaxInstructions) {
+    if (callee == module_.functions.end() || frame.depth >= kMaxInlineDepth ||
+        program_.instructions.size() > kMaxInstructions) {
       if (name != "__assertfail") program_.unknown.emplace("call of " + std::string(name));
       return;
     }
@@ -155,7 +184,8 @@ class Lowering {
     inner.caller = &frame;
     inner.depth = frame.depth + 1;
     const auto pass = [&](const std::vector<VariableText>& formals, size_t operand) {
-      for (size_t i = 0; operand < operands.size() && i < std::min(formals.size(), operands[operand].names.size()); ++i) inner.passed_as[formals[i].name] = operands[operand].names[i];
+      for (size_t i = 0; operand < operands.size() && i < std::min(formals.size(), operands[operand].names.size()); ++i)
+        inner.passed_as[formals[i].name] = operands[operand].names[i];
     };
     if (at == 1) pass(callee->second.results, 0);
     pass(callee->second.parameters, at + 1);
@@ -188,7 +218,9 @@ void link_registers(Program& program) {
       Register& written = program.registers[result];
       written.writers.push_back(i);
       const bool widens = instruction.op == Op::multiply_wide || instruction.op == Op::mad_wide;
-      const int bits = instruction.op == Op::compare ? 1 : instruction.op == Op::unpack ? 32 : std::min(64, bits_of(instruction.type) * (widens ? 2 : 1));
+      const int bits = instruction.op == Op::compare  ? 1
+                       : instruction.op == Op::unpack ? 32
+                                                      : std::min(64, bits_of(instruction.type) * (widens ? 2 : 1));
       if (written.bits != 64) written.bits = bits;
     }
     for (const int operand : instruction.operands) program.registers[operand].readers.push_back(i);

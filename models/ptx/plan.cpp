@@ -8,14 +8,20 @@ namespace {
 
 class Planner {
  public:
-  explicit Planner(Program& program) : program_(program), code_(program.instructions), needed_(program.registers.size(), Detail::never), block_of_(code_.size()) {
-    for (int b = 0; const Block& block : program.blocks) std::fill(block_of_.begin() + block.begin, block_of_.begin() + block.end, b++);
+  explicit Planner(Program& program)
+      : program_(program),
+        code_(program.instructions),
+        needed_(program.registers.size(), Detail::never),
+        block_of_(code_.size()) {
+    for (int b = 0; const Block& block : program.blocks)
+      std::fill(block_of_.begin() + block.begin, block_of_.begin() + block.end, b++);
   }
 
   void run() {
     for (const Detail detail : {Detail::control, Detail::footprint, Detail::full}) {
       for (const Instruction& instruction : code_)
-        if (observed_at(instruction) == detail) need_inputs(instruction, detail, instruction.op == Op::matrix_load || instruction.op == Op::matrix_store);
+        if (observed_at(instruction) == detail)
+          need_inputs(instruction, detail, instruction.op == Op::matrix_load || instruction.op == Op::matrix_store);
       propagate(detail);
     }
     for (size_t i = 0; i < needed_.size(); ++i)
@@ -44,9 +50,11 @@ class Planner {
     for (size_t i = 0; i < code_.size(); ++i) {
       const int loop = program_.blocks[block_of_[i]].loop;
       if (code_[i].op == Op::barrier) waits[loop] = true;
-      if (code_[i].observed == Detail::footprint && code_[i].op != Op::store && code_[i].op != Op::atomic) loads[loop] = true;
+      if (code_[i].observed == Detail::footprint && code_[i].op != Op::store && code_[i].op != Op::atomic)
+        loads[loop] = true;
     }
-    for (size_t loop = 0; loop < loads.size(); ++loop) program_.runs_in_step = program_.runs_in_step || (loads[loop] && waits[loop]);
+    for (size_t loop = 0; loop < loads.size(); ++loop)
+      program_.runs_in_step = program_.runs_in_step || (loads[loop] && waits[loop]);
   }
 
   void need(int operand, Detail detail) {
@@ -69,7 +77,8 @@ class Planner {
     if (instruction.op != Op::opaque && instruction.op != Op::atomic)
       for (const int operand : instruction.operands) need(operand, detail);
     // A value that comes back from shared or local memory needs what was stored there.
-    const bool staged = instruction.op == Op::load && (instruction.space == Space::shared || instruction.space == Space::local);
+    const bool staged =
+        instruction.op == Op::load && (instruction.space == Space::shared || instruction.space == Space::local);
     if (staged && staged_.insert({instruction.space, detail}).second)
       for (Instruction& store : code_)
         if (store.op == Op::store && store.space == instruction.space) need_value(store, detail);
@@ -87,16 +96,20 @@ class Planner {
   bool is_temporary(const Register& value) const {
     if (value.writers.size() != 1) return false;
     const int writer = value.writers[0];
-    return std::ranges::all_of(value.readers, [&](int reader) { return reader > writer && block_of_[reader] == block_of_[writer]; });
+    return std::ranges::all_of(value.readers,
+                               [&](int reader) { return reader > writer && block_of_[reader] == block_of_[writer]; });
   }
 
   void place(int index) {
     Instruction& instruction = code_[index];
     Block& block = program_.blocks[block_of_[index]];
-    instruction.overwrites = instruction.guard < 0 && std::ranges::all_of(instruction.results, [&](int result) {
-      const Register& value = program_.registers[result];
-      return is_temporary(value) || (value.writers.size() == 1 && block.loop == 0);
-    });
+    instruction.overwrites =
+        instruction.guard < 0 && std::ranges::all_of(
+                                     instruction.results,
+                                     [&](int result) {
+                                       const Register& value = program_.registers[result];
+                                       return is_temporary(value) || (value.writers.size() == 1 && block.loop == 0);
+                                     });
     instruction.observed = observed_at(instruction);
     block.global_accesses += instruction.observed == Detail::footprint && instruction.op != Op::atomic ? 1 : 0;
     const Detail first = std::min(instruction.value_needed, instruction.observed);
@@ -124,9 +137,11 @@ class Planner {
     if (value.bits == 1 || loaded || (value.writers.size() == 1 && writer.cost.issued == 0)) return;
     int last = block_of_[std::max(value.readers.back(), value.writers.back())];
     // What a loop reads from outside it lives until the loop ends.
-    for (int loop = program_.blocks[last].loop; loop > 0 && !program_.in_loop(block_of_[value.writers[0]], loop); loop = program_.loops[loop].parent)
+    for (int loop = program_.blocks[last].loop; loop > 0 && !program_.in_loop(block_of_[value.writers[0]], loop);
+         loop = program_.loops[loop].parent)
       for (const Loop::Item& item : program_.loops[loop].items) last = std::max(last, item.is_loop ? 0 : item.index);
-    for (int b = block_of_[value.writers[0]] + 1; b <= last; ++b) program_.blocks[b].live_registers += value.bits > 32 ? 2 : 1;
+    for (int b = block_of_[value.writers[0]] + 1; b <= last; ++b)
+      program_.blocks[b].live_registers += value.bits > 32 ? 2 : 1;
   }
 
   /// Whether the value is a linear function of carried registers, which it adds to `carried`.
@@ -138,12 +153,18 @@ class Planner {
       return true;
     }
     const Instruction& writer = code_[value.writers[0]];
-    if (value.writers.size() != 1 || is_float(writer.type) || is_float(writer.source_type) || --patience < 0) return false;
-    const bool scales = writer.op == Op::multiply || writer.op == Op::multiply_wide || writer.op == Op::mad || writer.op == Op::mad_wide || writer.op == Op::shift_left;
-    const auto changes = [&](size_t i) { return i < writer.operands.size() && written_in(program_.registers[writer.operands[i]], loop); };
+    if (value.writers.size() != 1 || is_float(writer.type) || is_float(writer.source_type) || --patience < 0)
+      return false;
+    const bool scales = writer.op == Op::multiply || writer.op == Op::multiply_wide || writer.op == Op::mad ||
+                        writer.op == Op::mad_wide || writer.op == Op::shift_left;
+    const auto changes = [&](size_t i) {
+      return i < writer.operands.size() && written_in(program_.registers[writer.operands[i]], loop);
+    };
     if (scales && changes(1) && (changes(0) || writer.op == Op::shift_left)) return false;
     const bool reloads = writer.op == Op::load && !changes(0) && !writer.is_volatile;
-    if (!scales && !reloads && writer.op != Op::move && writer.op != Op::add && writer.op != Op::subtract && writer.op != Op::convert) return false;
+    if (!scales && !reloads && writer.op != Op::move && writer.op != Op::add && writer.op != Op::subtract &&
+        writer.op != Op::convert)
+      return false;
     return std::ranges::all_of(writer.operands, [&](int inner) { return is_linear(inner, loop, carried, patience); });
   }
 
@@ -160,7 +181,8 @@ class Planner {
     Loop::ExitTest test{value.writers[0], {}};
     const auto linear = [&](int operand) { return is_linear(operand, loop_number, test.carried, patience); };
     const bool once_an_iteration = program_.blocks[block_of_[test.instruction]].loop == loop_number;
-    if (simple && once_an_iteration && writer.op == Op::compare && !is_float(writer.type) && writer.operands.size() == 2 && std::ranges::all_of(writer.operands, linear)) {
+    if (simple && once_an_iteration && writer.op == Op::compare && !is_float(writer.type) &&
+        writer.operands.size() == 2 && std::ranges::all_of(writer.operands, linear)) {
       if (writer.exit_test < 0) writer.exit_test = program_.exit_tests++;
       loop.linear_exits.push_back(std::move(test));
     } else {

@@ -27,7 +27,9 @@ enum class Mode : uint8_t {
 
 int bits_of(Type type);
 inline bool is_float(Type type) { return type >= Type::f16; }
-inline bool is_signed(Type type) { return type == Type::s8 || type == Type::s16 || type == Type::s32 || type == Type::s64; }
+inline bool is_signed(Type type) {
+  return type == Type::s8 || type == Type::s16 || type == Type::s32 || type == Type::s64;
+}
 
 /// How much of a warp's work a walk evaluates. Each level includes the ones before it.
 enum class Detail : uint8_t { control, footprint, full, never };
@@ -56,16 +58,16 @@ struct Instruction {
   bool bypasses_l1 = false;
   bool is_volatile = false;
   bool no_unroll = false;
-  bool merged = false;           ///< ptxas folds this access into a wider one.
-  bool overwrites = false;       ///< Lanes that are masked off never read its results.
+  bool merged = false;      ///< ptxas folds this access into a wider one.
+  bool overwrites = false;  ///< Lanes that are masked off never read its results.
   Detail value_needed = Detail::never;
   Detail observed = Detail::never;  ///< From which level on its branch or its addresses are counted.
   int guard = -1;
   int width = 0;  ///< Bytes for each lane; for a matrix, bytes of each row.
   int rows = 0;   ///< Of a matrix.
   int64_t offset = 0;
-  int target = -1;  ///< A branch's block.
-  int exit_test = -1;  ///< Its number among the comparisons that end loops.
+  int target = -1;       ///< A branch's block.
+  int exit_test = -1;    ///< Its number among the comparisons that end loops.
   int merged_width = 0;  ///< Of the wider access that this one leads.
   int64_t merged_offset = 0;
   std::vector<int> results;
@@ -76,7 +78,8 @@ struct Instruction {
 
 inline bool accesses_memory(const Instruction& instruction) {
   const Op op = instruction.op;
-  return op == Op::load || op == Op::store || op == Op::atomic || op == Op::async_copy || op == Op::matrix_load || op == Op::matrix_store;
+  return op == Op::load || op == Op::store || op == Op::atomic || op == Op::async_copy || op == Op::matrix_load ||
+         op == Op::matrix_store;
 }
 
 struct Register {

@@ -35,7 +35,8 @@ bool fuses(const Program& program, const Instruction& first, const Instruction& 
   if (first.op == Op::compare) return false;
   if (is_logic(first.op)) return is_logic(second.op);
   const bool shifts = first.op == Op::shift_left && first.operands.size() == 2 && is_fixed(program, first.operands[1]);
-  return sums && (first.op == Op::multiply || first.op == Op::multiply_wide || shifts || (first.op == Op::add && bits_of(first.type) == 32));
+  return sums && (first.op == Op::multiply || first.op == Op::multiply_wide || shifts ||
+                  (first.op == Op::add && bits_of(first.type) == 32));
 }
 
 void fuse(Program& program) {
@@ -44,7 +45,8 @@ void fuse(Program& program) {
     Instruction& instruction = program.instructions[i];
     const auto fixed_address = [&] {
       const Instruction* writer = sole_writer(program, instruction.operands[0]);
-      return is_fixed(program, instruction.operands[0]) || (writer && writer->op == Op::move && !writer->operands.empty() && is_fixed(program, writer->operands[0]));
+      return is_fixed(program, instruction.operands[0]) ||
+             (writer && writer->op == Op::move && !writer->operands.empty() && is_fixed(program, writer->operands[0]));
     };
     // A constant at a known address is an operand of the instruction that uses it.
     if (instruction.op == Op::load && instruction.space == Space::constant && fixed_address()) instruction.cost = {};
@@ -52,15 +54,21 @@ void fuse(Program& program) {
     if (instruction.op == Op::branch && instruction.guard < 0) instruction.cost = {};
     if (instruction.results.size() != 1) continue;
     const Register& result = program.registers[instruction.results[0]];
-    const bool reads_special = instruction.op == Op::move && !instruction.operands.empty() && program.registers[instruction.operands[0]].kind == Register::Kind::special;
-    if (reads_special && !program.registers[instruction.operands[0]].name.starts_with("%n")) instruction.cost = {.issued = 1, .chain_pipe = Pipe::special, .chain = 1};
-    if (result.writers.size() != 1 || result.readers.empty() || (absorbed[i] && instruction.op != Op::shift_left)) continue;
-    const auto takes_it = [&](int reader) { return !absorbed[reader] && fuses(program, instruction, program.instructions[reader]); };
+    const bool reads_special = instruction.op == Op::move && !instruction.operands.empty() &&
+                               program.registers[instruction.operands[0]].kind == Register::Kind::special;
+    if (reads_special && !program.registers[instruction.operands[0]].name.starts_with("%n"))
+      instruction.cost = {.issued = 1, .chain_pipe = Pipe::special, .chain = 1};
+    if (result.writers.size() != 1 || result.readers.empty() || (absorbed[i] && instruction.op != Op::shift_left))
+      continue;
+    const auto takes_it = [&](int reader) {
+      return !absorbed[reader] && fuses(program, instruction, program.instructions[reader]);
+    };
     const bool repeatable = instruction.op == Op::multiply_wide || instruction.op == Op::shift_left;
     if ((result.readers.size() > 1 && !repeatable) || !std::ranges::all_of(result.readers, takes_it)) continue;
     for (const int reader : result.readers) {
       absorbed[reader] = true;
-      if (instruction.op == Op::multiply_wide || instruction.op == Op::multiply) program.instructions[reader].cost = instruction.cost;
+      if (instruction.op == Op::multiply_wide || instruction.op == Op::multiply)
+        program.instructions[reader].cost = instruction.cost;
     }
     instruction.cost = {};
   }
@@ -75,16 +83,34 @@ std::vector<int> find_alignments(const Program& program) {
     zeros[i++] = known.kind == Register::Kind::special ? 0 : std::min(kAll, std::countr_zero(value));
   }
   const auto of = [&](const Instruction& instruction) {
-    const auto at = [&](size_t operand) { return operand < instruction.operands.size() ? zeros[instruction.operands[operand]] : 0; };
+    const auto at = [&](size_t operand) {
+      return operand < instruction.operands.size() ? zeros[instruction.operands[operand]] : 0;
+    };
     const bool literal = instruction.operands.size() > 1 && is_fixed(program, instruction.operands[1]);
     switch (is_float(instruction.type) ? Op::opaque : instruction.op) {
-      case Op::move: case Op::convert: case Op::to_generic: case Op::from_generic: return at(0);
-      case Op::add: case Op::subtract: case Op::bit_or: case Op::bit_xor: case Op::select: return std::min(at(0), at(1));
-      case Op::multiply: case Op::multiply_wide: return at(0) + at(1);
-      case Op::mad: case Op::mad_wide: return std::min(at(0) + at(1), at(2));
-      case Op::shift_left: return at(0) + (literal ? static_cast<int>(program.registers[instruction.operands[1]].value % 64) : 0);
-      case Op::bit_and: return std::max(at(0), at(1));
-      default: return 0;
+      case Op::move:
+      case Op::convert:
+      case Op::to_generic:
+      case Op::from_generic:
+        return at(0);
+      case Op::add:
+      case Op::subtract:
+      case Op::bit_or:
+      case Op::bit_xor:
+      case Op::select:
+        return std::min(at(0), at(1));
+      case Op::multiply:
+      case Op::multiply_wide:
+        return at(0) + at(1);
+      case Op::mad:
+      case Op::mad_wide:
+        return std::min(at(0) + at(1), at(2));
+      case Op::shift_left:
+        return at(0) + (literal ? static_cast<int>(program.registers[instruction.operands[1]].value % 64) : 0);
+      case Op::bit_and:
+        return std::max(at(0), at(1));
+      default:
+        return 0;
     }
   };
   for (bool changed = true; changed;) {
@@ -102,7 +128,8 @@ void merge_group(const std::vector<Instruction*>& group, int alignment) {
   for (int width = std::min(kWidestAccess, alignment); width >= 8; width /= 2) {
     std::map<int64_t, std::vector<Instruction*>> chunks;
     for (Instruction* access : group)
-      if (!access->merged && access->merged_width == 0 && access->width < width) chunks[access->offset & -width].push_back(access);
+      if (!access->merged && access->merged_width == 0 && access->width < width)
+        chunks[access->offset & -width].push_back(access);
     for (const auto& [offset, parts] : chunks) {
       std::map<int64_t, int> covered;
       for (const Instruction* part : parts) covered[part->offset] = part->width;
@@ -132,11 +159,13 @@ void merge_shared_accesses(Program& program) {
     for (int i = block.begin; i < block.end; ++i) {
       Instruction& instruction = program.instructions[i];
       const bool shared = accesses_memory(instruction) && instruction.space == Space::shared;
-      const bool rebases = std::ranges::any_of(instruction.results, [&](int result) { return groups.contains(result); });
+      const bool rebases =
+          std::ranges::any_of(instruction.results, [&](int result) { return groups.contains(result); });
       if (instruction.op == Op::barrier || (shared && instruction.op != kind) || rebases) flush();
       if (!shared) continue;
       kind = instruction.op;
-      if ((kind == Op::load || kind == Op::store) && instruction.guard < 0 && !instruction.is_volatile && instruction.width >= 4)
+      if ((kind == Op::load || kind == Op::store) && instruction.guard < 0 && !instruction.is_volatile &&
+          instruction.width >= 4)
         groups[instruction.operands[0]].push_back(&instruction);
     }
     flush();
@@ -163,7 +192,9 @@ void predicate_short_branches(Program& program) {
     Block& body = program.blocks[block.next];
     const int join = body.next >= 0 ? body.next : program.instructions[body.end - 1].target;
     const bool branches = body.next >= 0 && program.instructions[body.end - 1].op == Op::branch;
-    if (join != branch.target || branches || entries[block.next] != 1 || entries[join] != 2 || body.issued > kLongestPredicated) continue;
+    if (join != branch.target || branches || entries[block.next] != 1 || entries[join] != 2 ||
+        body.issued > kLongestPredicated)
+      continue;
     body.predicated = program.blocks[join].predicated = true;
     branch.cost = {};
   }
@@ -172,9 +203,12 @@ void predicate_short_branches(Program& program) {
 void unroll_short_loops(Program& program) {
   for (const Loop& loop : std::span(program.loops).subspan(1)) {
     Block& body = program.blocks[loop.header];
-    const auto forbids = [](const Instruction& instruction) { return instruction.no_unroll || instruction.op == Op::barrier; };
+    const auto forbids = [](const Instruction& instruction) {
+      return instruction.no_unroll || instruction.op == Op::barrier;
+    };
     const auto code = std::span(program.instructions).subspan(body.begin, body.end - body.begin);
-    if (loop.items.size() == 1 && body.issued <= kLongestUnrolled && std::ranges::none_of(code, forbids)) body.unrolled = kUnrolling;
+    if (loop.items.size() == 1 && body.issued <= kLongestUnrolled && std::ranges::none_of(code, forbids))
+      body.unrolled = kUnrolling;
   }
 }
 
@@ -188,7 +222,8 @@ void imitate_ptxas(Program& program) {
   total_blocks(program);
   unroll_short_loops(program);
   for (const Block& block : program.blocks)
-    for (int loop = block.loop; loop >= 0; loop = program.loops[loop].parent) program.loops[loop].issued += block.issued;
+    for (int loop = block.loop; loop >= 0; loop = program.loops[loop].parent)
+      program.loops[loop].issued += block.issued;
 }
 
 }  // namespace winnow::model

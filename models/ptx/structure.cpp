@@ -81,7 +81,8 @@ void find_structure(Program& program) {
   std::vector<int> depth = {0};
   for (const int header : order) {
     std::vector<int> pending;
-    std::ranges::copy_if(predecessors[header], std::back_inserter(pending), [&](int from) { return rank[from] >= rank[header]; });
+    std::ranges::copy_if(predecessors[header], std::back_inserter(pending),
+                         [&](int from) { return rank[from] >= rank[header]; });
     const int parent = program.blocks[header].loop;
     if (!pending.empty() && depth[parent] < kMaxLoopDepth) {
       const int loop = static_cast<int>(program.loops.size());
@@ -105,7 +106,8 @@ void find_structure(Program& program) {
   }
   for (const int block : order)
     for (const int next : successors(program, block))
-      for (int loop = program.blocks[block].loop; next >= 0 && !program.in_loop(next, loop); loop = program.loops[loop].parent)
+      for (int loop = program.blocks[block].loop; next >= 0 && !program.in_loop(next, loop);
+           loop = program.loops[loop].parent)
         program.loops[loop].way_out = next;
 }
 

@@ -13,7 +13,8 @@ constexpr size_t kLargestVariable = size_t{1} << 36;
 constexpr std::array<bool, 256> kWordCharacters = [] {
   std::array<bool, 256> table{};
   for (int c = 0; c < 256; ++c)
-    table[c] = (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$' || c == '%' || c == '.';
+    table[c] =
+        (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$' || c == '%' || c == '.';
   return table;
 }();
 
@@ -23,26 +24,37 @@ class Reader {
 
   ModuleText run() {
     while (!token_.empty()) {
-      if (accept(".entry") || accept(".func")) read_function();
-      else if (accept(".file")) read_file();
-      else if (accept(".section")) skip_past("}");
-      else if (is_space()) read_variable_statement();
-      else advance();
+      if (accept(".entry") || accept(".func"))
+        read_function();
+      else if (accept(".file"))
+        read_file();
+      else if (accept(".section"))
+        skip_past("}");
+      else if (is_space())
+        read_variable_statement();
+      else
+        advance();
     }
     return std::move(module_);
   }
 
  private:
   bool is_word(size_t at) const { return at < text_.size() && kWordCharacters[static_cast<unsigned char>(text_[at])]; }
-  size_t end_of(std::string_view closer, size_t from) const { return std::min(text_.find(closer, from), text_.size() - std::min(closer.size(), text_.size())) + closer.size(); }
+  size_t end_of(std::string_view closer, size_t from) const {
+    return std::min(text_.find(closer, from), text_.size() - std::min(closer.size(), text_.size())) + closer.size();
+  }
 
   std::string_view advance() {
     const std::string_view taken = token_;
     while (at_ < text_.size()) {
-      if (text_[at_] <= ' ') ++at_;
-      else if (text_[at_] == '/' && text_.substr(at_, 2) == "//") at_ = end_of("\n", at_);
-      else if (text_[at_] == '/' && text_.substr(at_, 2) == "/*") at_ = end_of("*/", at_ + 2);
-      else break;
+      if (text_[at_] <= ' ')
+        ++at_;
+      else if (text_[at_] == '/' && text_.substr(at_, 2) == "//")
+        at_ = end_of("\n", at_);
+      else if (text_[at_] == '/' && text_.substr(at_, 2) == "/*")
+        at_ = end_of("*/", at_ + 2);
+      else
+        break;
     }
     const size_t begin = at_ = std::min(at_, text_.size());
     if (is_word(at_) || (at_ < text_.size() && text_[at_] == '-' && is_word(at_ + 1))) {
@@ -63,7 +75,9 @@ class Reader {
     at_ = std::min(text_.find('\n', at_), text_.size());
     advance();
   }
-  bool is_space() const { return token_ == ".global" || token_ == ".shared" || token_ == ".const" || token_ == ".local"; }
+  bool is_space() const {
+    return token_ == ".global" || token_ == ".shared" || token_ == ".const" || token_ == ".local";
+  }
 
   void read_file() {
     const int number = static_cast<int>(literal_bits(advance()));
@@ -73,12 +87,18 @@ class Reader {
   VariableText read_variable() {
     VariableText variable;
     const std::string_view space = advance();
-    variable.space = space == ".shared" ? Space::shared : space == ".const" ? Space::constant : space == ".local" ? Space::local : space == ".param" ? Space::parameter : Space::global;
+    variable.space = space == ".shared"  ? Space::shared
+                     : space == ".const" ? Space::constant
+                     : space == ".local" ? Space::local
+                     : space == ".param" ? Space::parameter
+                                         : Space::global;
     size_t width = 1;
     while (token_.starts_with('.')) {
       const std::string_view word = advance();
-      if (word.ends_with(".align")) variable.alignment = std::clamp<size_t>(literal_bits(advance()), 1, 1024);
-      else if (word.size() > 2 && word[2] >= '1' && word[2] <= '8') width = std::clamp<size_t>(literal_bits(word.substr(2)) / 8, 1, 8);
+      if (word.ends_with(".align"))
+        variable.alignment = std::clamp<size_t>(literal_bits(advance()), 1, 1024);
+      else if (word.size() > 2 && word[2] >= '1' && word[2] <= '8')
+        width = std::clamp<size_t>(literal_bits(word.substr(2)) / 8, 1, 8);
       if (accept("(")) skip_past(")");
     }
     variable.name = advance();
@@ -91,7 +111,8 @@ class Reader {
     if (token_ == "=")
       for (advance(); !token_.empty() && token_ != ";"; advance()) {
         const uint64_t bits = literal_bits(token_);
-        if (token_ != "{" && token_ != "}" && token_ != ",") variable.initial.append(reinterpret_cast<const char*>(&bits), width);
+        if (token_ != "{" && token_ != "}" && token_ != ",")
+          variable.initial.append(reinterpret_cast<const char*>(&bits), width);
       }
     return variable;
   }
@@ -164,8 +185,10 @@ class Reader {
     while (!token_.empty() && token_ != ";" && (listed || token_ != ",")) {
       const std::string_view word = advance();
       if (listed && (word == (operand.is_address ? "]" : "}") || word == ")")) break;
-      if (word == "+") operand.offset = static_cast<int64_t>(literal_bits(advance()));
-      else if (word != "," && word != "|" && word != "{" && word != "}") operand.names.push_back(word);
+      if (word == "+")
+        operand.offset = static_cast<int64_t>(literal_bits(advance()));
+      else if (word != "," && word != "|" && word != "{" && word != "}")
+        operand.names.push_back(word);
     }
     return operand;
   }
@@ -181,7 +204,8 @@ class Reader {
 uint64_t literal_bits(std::string_view text) {
   const bool negative = text.starts_with('-');
   text.remove_prefix(negative ? 1 : 0);
-  const bool hexadecimal = text.size() > 2 && text[0] == '0' && std::string_view("xXfFdD").find(text[1]) != std::string_view::npos;
+  const bool hexadecimal =
+      text.size() > 2 && text[0] == '0' && std::string_view("xXfFdD").find(text[1]) != std::string_view::npos;
   uint64_t bits = 0;
   std::from_chars(text.data() + (hexadecimal ? 2 : 0), text.data() + text.size(), bits, hexadecimal ? 16 : 10);
   return negative ? 0 - bits : bits;

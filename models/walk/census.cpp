@@ -52,10 +52,13 @@ class Census {
 
   Counts run() {
     const std::vector<Class> classes = sample_classes();
-    const Class& typical = *std::ranges::max_element(classes, {}, [](const Class& c) { return std::pair(c.effort.accesses > 0, c.blocks * c.effort.total); });
+    const Class& typical = *std::ranges::max_element(
+        classes, {}, [](const Class& c) { return std::pair(c.effort.accesses > 0, c.blocks * c.effort.total); });
     Counts counts = count_block(typical.index);
     for (const Class& other : classes)
-      counts.classes.push_back({other.blocks, other.effort.total / typical.effort.total, typical.effort.accesses > 0 ? other.effort.accesses / typical.effort.accesses : 1, other.effort.longest / typical.effort.longest});
+      counts.classes.push_back({other.blocks, other.effort.total / typical.effort.total,
+                                typical.effort.accesses > 0 ? other.effort.accesses / typical.effort.accesses : 1,
+                                other.effort.longest / typical.effort.longest});
     counts.out_of_bounds = look_for_strays();
     counts.unknowns.assign(program_.unknown.begin(), program_.unknown.end());
     const Doubts& doubts = walker_.doubts();
@@ -68,7 +71,9 @@ class Census {
  private:
   struct Effort {
     double total = 1, longest = 1, accesses = 0;
-    bool near(const Effort& other) const { return std::abs(total - other.total) <= 0.02 * total && std::abs(accesses - other.accesses) <= 0.1 * accesses; }
+    bool near(const Effort& other) const {
+      return std::abs(total - other.total) <= 0.02 * total && std::abs(accesses - other.accesses) <= 0.1 * accesses;
+    }
   };
   struct Class {
     BlockIndex index;
@@ -114,7 +119,9 @@ class Census {
       std::pair<double, int64_t> widest;
       for (auto left = seen.begin(), right = std::next(left); right != seen.end(); left = right++)
         if (!left->second.near(right->second))
-          widest = std::max(widest, {std::abs(left->second.total - right->second.total) * static_cast<double>(right->first - left->first - 1), (left->first + right->first) / 2});
+          widest = std::max(widest, {std::abs(left->second.total - right->second.total) *
+                                         static_cast<double>(right->first - left->first - 1),
+                                     (left->first + right->first) / 2});
       if (widest.first == 0) break;
       look_at(widest.second);
     }
@@ -123,27 +130,34 @@ class Census {
     for (auto first = seen.begin(), next = first; first != seen.end(); first = next) {
       while (next != seen.end() && next->second.near(first->second)) ++next;
       const int64_t end = next == seen.end() ? length : (std::prev(next)->first + next->first + 1) / 2;
-      const auto central = std::min_element(first, next, [&](const auto& a, const auto& b) { return std::abs(2 * a.first - begin - end) < std::abs(2 * b.first - begin - end); });
+      const auto central = std::min_element(first, next, [&](const auto& a, const auto& b) {
+        return std::abs(2 * a.first - begin - end) < std::abs(2 * b.first - begin - end);
+      });
       strata.push_back({central->first, end - begin});
       begin = end;
     }
     return strata;
   }
 
-  BlockIndex middle() const { return {(launch_.grid[0] - 1) / 2, (launch_.grid[1] - 1) / 2, (launch_.grid[2] - 1) / 2}; }
+  BlockIndex middle() const {
+    return {(launch_.grid[0] - 1) / 2, (launch_.grid[1] - 1) / 2, (launch_.grid[2] - 1) / 2};
+  }
 
   std::vector<Class> sample_classes() {
     effort_of(middle());
     const double affordable = static_cast<double>(kStepsPerStage) / static_cast<double>(walker_.steps());
-    const auto axes = static_cast<double>(std::ranges::count_if(launch_.grid, [](int64_t length) { return length > 1; }));
-    const auto most = std::clamp<int64_t>(std::lround(std::pow(affordable, 1 / std::max(1.0, axes))) - 4, 2, axes > 1 ? kMostRefinements / 2 : kMostRefinements);
+    const auto axes =
+        static_cast<double>(std::ranges::count_if(launch_.grid, [](int64_t length) { return length > 1; }));
+    const auto most = std::clamp<int64_t>(std::lround(std::pow(affordable, 1 / std::max(1.0, axes))) - 4, 2,
+                                          axes > 1 ? kMostRefinements / 2 : kMostRefinements);
     const std::array strata = {strata_along(0, most), strata_along(1, most), strata_along(2, most)};
     std::vector<Class> classes;
     for (const Stratum& z : strata[2])
       for (const Stratum& y : strata[1])
         for (const Stratum& x : strata[0]) {
           const BlockIndex index = {x.position, y.position, z.position};
-          classes.push_back({index, static_cast<double>(x.blocks) * static_cast<double>(y.blocks * z.blocks), effort_of(index)});
+          classes.push_back(
+              {index, static_cast<double>(x.blocks) * static_cast<double>(y.blocks * z.blocks), effort_of(index)});
         }
     return classes;
   }
@@ -207,6 +221,8 @@ class Census {
 
 }  // namespace
 
-Counts take_census(const Program& program, const Launch& launch, const Gpu& gpu) { return Census(program, launch, gpu).run(); }
+Counts take_census(const Program& program, const Launch& launch, const Gpu& gpu) {
+  return Census(program, launch, gpu).run();
+}
 
 }  // namespace winnow::model

@@ -25,14 +25,17 @@ int conflicts_within(const Request& request, Mask group, bool same_word_shares) 
 bool pairs_up(const Request& request, int distance) {
   for (int lane = 0; lane < kLanes; ++lane) {
     const int partner = lane ^ distance;
-    if ((request.active >> lane & request.active >> partner & 1) != 0 && request.addresses[lane] != request.addresses[partner]) return false;
+    if ((request.active >> lane & request.active >> partner & 1) != 0 &&
+        request.addresses[lane] != request.addresses[partner])
+      return false;
   }
   return true;
 }
 
 int wavefronts_by_group(const Request& request, int lanes_in_group, bool same_word_shares) {
   int total = 0;
-  for (int first = 0; first < kLanes; first += lanes_in_group) total += conflicts_within(request, kAllLanes >> (kLanes - lanes_in_group) << first, same_word_shares);
+  for (int first = 0; first < kLanes; first += lanes_in_group)
+    total += conflicts_within(request, kAllLanes >> (kLanes - lanes_in_group) << first, same_word_shares);
   return total;
 }
 
@@ -44,10 +47,13 @@ int lanes_in_128_bytes(const Request& request) { return kLineBytes / std::clamp(
 // address in pairs, twice as many lanes fit.
 int wavefronts_of(const Request& request) {
   const int lanes = lanes_in_128_bytes(request);
-  return wavefronts_by_group(request, lanes < kLanes && (pairs_up(request, 1) || pairs_up(request, 2)) ? 2 * lanes : lanes, true);
+  return wavefronts_by_group(
+      request, lanes < kLanes && (pairs_up(request, 1) || pairs_up(request, 2)) ? 2 * lanes : lanes, true);
 }
 
-int atomic_wavefronts_of(const Request& request) { return wavefronts_by_group(request, lanes_in_128_bytes(request), false); }
+int atomic_wavefronts_of(const Request& request) {
+  return wavefronts_by_group(request, lanes_in_128_bytes(request), false);
+}
 
 Collisions collisions_of(const Request& request) {
   std::array<uint64_t, kLanes> sorted;

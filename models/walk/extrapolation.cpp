@@ -33,9 +33,12 @@ std::optional<int64_t> steps_to_flip(Mode mode, int64_t margin, int64_t slope) {
 void Margin::record(const Instruction& comparison, const Lanes& left, const Lanes& right) {
   const int width = bits_of(comparison.type);
   const bool wraps = is_signed(comparison.type) || comparison.mode == Mode::eq || comparison.mode == Mode::ne;
-  const auto widened = [&](uint64_t value) { return wraps ? static_cast<uint64_t>(sign_extended(value, width)) : value & ~uint64_t{0} >> (64 - width); };
+  const auto widened = [&](uint64_t value) {
+    return wraps ? static_cast<uint64_t>(sign_extended(value, width)) : value & ~uint64_t{0} >> (64 - width);
+  };
   earlier = latest;
-  for (int lane = 0; lane < kLanes; ++lane) latest[lane] = static_cast<int64_t>(widened(left[lane]) - widened(right[lane]));
+  for (int lane = 0; lane < kLanes; ++lane)
+    latest[lane] = static_cast<int64_t>(widened(left[lane]) - widened(right[lane]));
   known = left.known & right.known;
   ++executions;
 }
@@ -45,7 +48,8 @@ void Extrapolation::observe(const LoopState& state) {
     for (const int slot : loop_.carried)
       if (program_.slot_needed[slot] <= detail_) motions_.push_back({slot, {}, {}});
   if (observed_ == 0)
-    for (const Loop::ExitTest& test : loop_.linear_exits) state.margins[program_.instructions[test.instruction].exit_test].executions = 0;
+    for (const Loop::ExitTest& test : loop_.linear_exits)
+      state.margins[program_.instructions[test.instruction].exit_test].executions = 0;
   for (Motion& motion : motions_) {
     const Lanes& now = state.registers[motion.slot];
     const int width = program_.slot_bits[motion.slot];
@@ -74,12 +78,14 @@ std::optional<int64_t> Extrapolation::iterations_until_exit(const LoopState& sta
       const auto motion = std::ranges::find(motions_, slot, &Motion::slot);
       return motion != motions_.end() && motion->steady;
     };
-    if (margin.executions < 2 || (margin.known & state.active) != state.active || !std::ranges::all_of(test.carried, steady)) {
+    if (margin.executions < 2 || (margin.known & state.active) != state.active ||
+        !std::ranges::all_of(test.carried, steady)) {
       all_exits_known = false;
       continue;
     }
     for_lanes(state.active, [&](int lane) {
-      const auto slope = static_cast<int64_t>(static_cast<uint64_t>(margin.latest[lane]) - static_cast<uint64_t>(margin.earlier[lane]));
+      const auto slope = static_cast<int64_t>(static_cast<uint64_t>(margin.latest[lane]) -
+                                              static_cast<uint64_t>(margin.earlier[lane]));
       const std::optional<int64_t> steps = steps_to_flip(comparison.mode, margin.latest[lane], slope);
       if (steps && (!soonest || *steps < *soonest)) soonest = steps;
     });
@@ -111,7 +117,8 @@ void Extrapolation::jump(const LoopState& state, int64_t iterations) {
     Lanes moved;
     moved.known = value.known;
     moved.uniform = value.uniform && motion.stride.uniform;
-    for (int lane = 0; lane < (moved.uniform ? 1 : kLanes); ++lane) moved.values[lane] = (value[lane] + motion.stride[lane] * iterations) & mask;
+    for (int lane = 0; lane < (moved.uniform ? 1 : kLanes); ++lane)
+      moved.values[lane] = (value[lane] + motion.stride[lane] * iterations) & mask;
     value.assign(moved, state.active);
   }
 }

@@ -26,7 +26,8 @@ struct LoopState {
 
 class Extrapolation {
  public:
-  Extrapolation(const Program& program, const Loop& loop, Detail detail) : program_(program), loop_(loop), detail_(detail) {}
+  Extrapolation(const Program& program, const Loop& loop, Detail detail)
+      : program_(program), loop_(loop), detail_(detail) {}
 
   /// Called before each iteration, whose weight it returns. It may move the registers ahead.
   double begin_iteration(const LoopState& state);

@@ -46,7 +46,8 @@ bool Footprint::load(int instruction, const Lines& lines, bool bypasses_l1, doub
     region.first_sectors += weight * std::popcount(missed);
     region.first_lines += missed != 0 ? weight : 0;
     if (const int hits = std::popcount(sectors & ~missed); hits > 0) {
-      Reuse& reuse = reuse_[std::min<size_t>(std::bit_width(static_cast<unsigned>(std::abs(clock_ - seen.last_time))), kDistances - 1)];
+      Reuse& reuse = reuse_[std::min<size_t>(std::bit_width(static_cast<unsigned>(std::abs(clock_ - seen.last_time))),
+                                             kDistances - 1)];
       reuse.sectors += weight * hits;
       reuse.requests += missed == 0 ? weight : 0;
     }
@@ -79,19 +80,22 @@ bool Footprint::touches(uint64_t address) const {
 // holds that address moved forward.
 void Footprint::add_to(Counts& counts, const std::array<Shifts, 3>& shifts) const {
   counts.regions = regions_;
-  for (size_t i = 0; i < memory_.regions().size(); ++i) counts.regions[i].size = static_cast<double>(memory_.regions()[i].size);
+  for (size_t i = 0; i < memory_.regions().size(); ++i)
+    counts.regions[i].size = static_cast<double>(memory_.regions()[i].size);
   for (const Entry& seen : table_) {
     if (seen.key == 0) continue;
     RegionTraffic& region = counts.regions[region_number(seen.key - 1)];
     for_lanes(seen.read_mask | seen.written_mask, [&](int sector) {
-      const uint64_t middle = (seen.key - 1) * kLineBytes + static_cast<uint64_t>(sector) * kSectorBytes + kSectorBytes / 2;
+      const uint64_t middle =
+          (seen.key - 1) * kLineBytes + static_cast<uint64_t>(sector) * kSectorBytes + kSectorBytes / 2;
       size_t sharing = 0;
       bool partner_wanted = ((seen.read_mask | seen.written_mask) >> (sector ^ 1) & 1) != 0;
       for (size_t axis = 0; axis < 3; ++axis) {
         if (shifts[axis].empty() || !shifts[axis][seen.instruction]) continue;
         const int64_t shift = *shifts[axis][seen.instruction];
         sharing |= touches(middle + shift) ? 1U << axis : 0;
-        partner_wanted = partner_wanted || touches((middle ^ kSectorBytes) + shift) || touches((middle ^ kSectorBytes) - shift);
+        partner_wanted =
+            partner_wanted || touches((middle ^ kSectorBytes) + shift) || touches((middle ^ kSectorBytes) - shift);
       }
       region.read_bytes[sharing] += kSectorBytes * seen.read[sector];
       region.written_bytes[sharing] += kSectorBytes * seen.written[sector];
@@ -99,11 +103,13 @@ void Footprint::add_to(Counts& counts, const std::array<Shifts, 3>& shifts) cons
     });
   }
   // While one warp makes a request, so does every other. Of the lines that they touch, only some are distinct.
-  const double lines_per_step = line_touches_ / std::max(1.0, requests_) * warp_ * std::min(1.0, static_cast<double>(used_) / std::max(1.0, lines_new_to_warp_));
+  const double lines_per_step = line_touches_ / std::max(1.0, requests_) * warp_ *
+                                std::min(1.0, static_cast<double>(used_) / std::max(1.0, lines_new_to_warp_));
   counts.distinct_lines = weighted_lines_;
   for (size_t i = 0; i < kDistances; ++i)
     if (reuse_[i].sectors > 0)
-      counts.reuse.push_back({std::min(static_cast<double>(used_), 0.75 * static_cast<double>(1 << i) * lines_per_step), reuse_[i].sectors, reuse_[i].requests});
+      counts.reuse.push_back({std::min(static_cast<double>(used_), 0.75 * static_cast<double>(1 << i) * lines_per_step),
+                              reuse_[i].sectors, reuse_[i].requests});
 }
 
 }  // namespace winnow::model

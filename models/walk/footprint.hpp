@@ -12,7 +12,8 @@ using Shifts = std::vector<std::optional<int64_t>>;
 
 class Footprint {
  public:
-  explicit Footprint(const Memory& memory) : memory_(memory), table_(kFirstSize), regions_(memory.regions().size() + 1) {}
+  explicit Footprint(const Memory& memory)
+      : memory_(memory), table_(kFirstSize), regions_(memory.regions().size() + 1) {}
 
   void begin_warp() {
     ++warp_;
@@ -28,7 +29,7 @@ class Footprint {
  private:
   static constexpr size_t kFirstSize = 256, kDistances = 20;
   struct Entry {
-    uint64_t key = 0;  ///< The line, plus one.
+    uint64_t key = 0;                        ///< The line, plus one.
     std::array<float, 4> read{}, written{};  ///< The weight of each sector's first touch.
     uint8_t read_mask = 0, written_mask = 0;
     int instruction = 0;

@@ -45,6 +45,7 @@ int64_t sign_extended(uint64_t value, int bits);
 inline uint64_t window_of(Space space) { return space <= Space::global ? 0 : static_cast<uint64_t>(space) << 60; }
 
 /// Evaluates an instruction that reads no memory. A missing operand is an unknown one, and `results` overlap none.
-void compute(const Instruction& instruction, const std::array<const Lanes*, 4>& operands, Mask active, std::span<Lanes, 4> results);
+void compute(const Instruction& instruction, const std::array<const Lanes*, 4>& operands, Mask active,
+             std::span<Lanes, 4> results);
 
 }  // namespace winnow::model

@@ -20,8 +20,12 @@ Memory::Memory(const Program& program, const Launch& launch) : regions_(launch.r
     const auto given = launch.variables.find(variable.name);
     const bool is_region = variable.space == Space::global || variable.space == Space::constant;
     if (is_region && given == launch.variables.end())
-      regions_.push_back({variable.name, variable.size, [&variable](uint64_t offset, size_t size) { return read_bytes(variable.initial, offset, size); }});
-    addresses_.push_back(is_region ? region_address(given == launch.variables.end() ? regions_.size() - 1 : given->second) : variable.offset);
+      regions_.push_back({variable.name, variable.size, [&variable](uint64_t offset, size_t size) {
+                            return read_bytes(variable.initial, offset, size);
+                          }});
+    addresses_.push_back(is_region
+                             ? region_address(given == launch.variables.end() ? regions_.size() - 1 : given->second)
+                             : variable.offset);
   }
   for (size_t i = 0; i < std::min(program.parameters.size(), launch.parameters.size()); ++i) {
     const uint64_t offset = addresses_[program.parameters[i]];
@@ -44,13 +48,16 @@ uint64_t Memory::key_of(Space space, uint64_t address, int lane) {
 Memory::Loaded Memory::load(Space space, uint64_t address, int size, int lane) const {
   if (space == Space::parameter) return {read_bytes(parameters_, address, size), address < parameters_.size()};
   if (space == Space::shared || space == Space::local) {
-    if (const auto found = stored_.find(key_of(space, address, lane)); found != stored_.end()) return {found->second.value_or(0), found->second.has_value(), false};
+    if (const auto found = stored_.find(key_of(space, address, lane)); found != stored_.end())
+      return {found->second.value_or(0), found->second.has_value(), false};
     // Warps are walked one by one, so what another would have stored is drawn from what has been.
     if (space == Space::local || shared_values_.empty()) return {};
     return {shared_values_[scramble(address) % shared_values_.size()], true, false};
   }
   const std::optional<Place> place = locate(address);
-  if (!place || !regions_[place->region].read || place->offset < 0 || static_cast<uint64_t>(place->offset + size) > regions_[place->region].size) return {};
+  if (!place || !regions_[place->region].read || place->offset < 0 ||
+      static_cast<uint64_t>(place->offset + size) > regions_[place->region].size)
+    return {};
   return {regions_[place->region].read(place->offset, size), true};
 }
 

@@ -9,7 +9,9 @@ namespace {
 constexpr double kWasteful = 1.5;
 
 void add_hazard(std::vector<Hazard>& hazards, const Hazard& hazard) {
-  const auto same = [&](const Hazard& known) { return known.kind == hazard.kind && known.line == hazard.line && known.file == hazard.file; };
+  const auto same = [&](const Hazard& known) {
+    return known.kind == hazard.kind && known.line == hazard.line && known.file == hazard.file;
+  };
   const auto found = std::ranges::find_if(hazards, same);
   if (found == hazards.end()) return hazards.push_back(hazard);
   found->needed += hazard.needed;
@@ -19,13 +21,21 @@ void add_hazard(std::vector<Hazard>& hazards, const Hazard& hazard) {
 }  // namespace
 
 Tally::Tally(const Program& program, const Launch& launch, const Gpu& gpu, const Memory& memory)
-    : program_(program), launch_(launch), gpu_(gpu), memory_(memory), footprint_(memory), visits_(program.blocks.size()),
-      detailed_visits_(program.blocks.size()), samples_(program.instructions.size()), served_(program.instructions.size()) {}
+    : program_(program),
+      launch_(launch),
+      gpu_(gpu),
+      memory_(memory),
+      footprint_(memory),
+      visits_(program.blocks.size()),
+      detailed_visits_(program.blocks.size()),
+      samples_(program.instructions.size()),
+      served_(program.instructions.size()) {}
 
 void Tally::walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail) {
   footprint_.begin_warp();
   timeline_.reset();
-  if (detail == Detail::full) timeline_.emplace(program_, gpu_, launch_.registers, program_.runs_in_step ? launch_.warps() : 1);
+  if (detail == Detail::full)
+    timeline_.emplace(program_, gpu_, launch_.registers, program_.runs_in_step ? launch_.warps() : 1);
   const double issued = walker.walk(block, warp, detail, *this);
   if (!timeline_ || timeline_->latency().from_dram < latency_.from_dram) return;
   latency_ = timeline_->latency();
@@ -48,7 +58,8 @@ Served Tally::access_global(int index, const Request& request, double weight) {
   int sectors = 0;
   for (const LineAccess& line : lines.all()) sectors += std::popcount(line.sectors);
   sample.lines += weight * lines.count;
-  sample.least_sectors += weight * std::min(sectors, (std::popcount(request.active) * request.width + kSectorBytes - 1) / kSectorBytes);
+  sample.least_sectors +=
+      weight * std::min(sectors, (std::popcount(request.active) * request.width + kSectorBytes - 1) / kSectorBytes);
   const bool writes = instruction.op == Op::store || instruction.op == Op::matrix_store || instruction.op == Op::atomic;
   if (writes) footprint_.store(index, lines, weight);
   if (instruction.op == Op::atomic) {
@@ -63,8 +74,10 @@ Served Tally::access_global(int index, const Request& request, double weight) {
   const bool asked_earlier = !writes && footprint_.load(index, lines, instruction.bypasses_l1, weight);
   // A table that is small beside L1 stays there from block to block.
   const std::optional<Memory::Place> place = memory_.locate(lines.items[0].line * kLineBytes);
-  const bool resident = !writes && place && 8 * static_cast<double>(memory_.regions()[place->region].size) < gpu_.l1_bytes;
-  return {asked_earlier || resident ? Served::From::l1 : Served::From::beyond, static_cast<float>(lines.count), lines.count};
+  const bool resident =
+      !writes && place && 8 * static_cast<double>(memory_.regions()[place->region].size) < gpu_.l1_bytes;
+  return {asked_earlier || resident ? Served::From::l1 : Served::From::beyond, static_cast<float>(lines.count),
+          lines.count};
 }
 
 void Tally::access(int index, Space space, const Request& request, bool /*exact*/, double weight) {
@@ -81,17 +94,23 @@ void Tally::access(int index, Space space, const Request& request, bool /*exact*
     wavefronts = collisions_of(request).distinct * (space == Space::local ? std::max(1, request.width / 4) : 1);
   } else {
     // Shared memory counts up in one step for all the lanes that add 1 to one address.
-    const bool counts_up = instruction.operands.size() > 1 && instruction.combine == Op::add && !is_float(instruction.type) &&
-                           program_.registers[instruction.operands[1]].kind == Register::Kind::literal && program_.registers[instruction.operands[1]].value == 1;
-    wavefronts = instruction.op == Op::atomic && space == Space::shared && !counts_up ? atomic_wavefronts_of(request) : wavefronts_of(request);
+    const bool counts_up = instruction.operands.size() > 1 && instruction.combine == Op::add &&
+                           !is_float(instruction.type) &&
+                           program_.registers[instruction.operands[1]].kind == Register::Kind::literal &&
+                           program_.registers[instruction.operands[1]].value == 1;
+    wavefronts = instruction.op == Op::atomic && space == Space::shared && !counts_up ? atomic_wavefronts_of(request)
+                                                                                      : wavefronts_of(request);
   }
   served.wavefronts = std::max(served.wavefronts, static_cast<float>(wavefronts));
   sample.wavefronts += weight * wavefronts;
-  sample.least_wavefronts += weight * std::min(wavefronts, (std::popcount(request.active) * std::max(4, request.width) + kLineBytes - 1) / kLineBytes);
+  sample.least_wavefronts +=
+      weight *
+      std::min(wavefronts, (std::popcount(request.active) * std::max(4, request.width) + kLineBytes - 1) / kLineBytes);
 }
 
 // `executions` are those of all warps, and `sampled` the share of them that was walked in full detail.
-void Tally::add_instruction(const Instruction& instruction, const Sample& sample, double executions, double sampled, Counts& counts) const {
+void Tally::add_instruction(const Instruction& instruction, const Sample& sample, double executions, double sampled,
+                            Counts& counts) const {
   counts.issued += executions * instruction.cost.issued;
   counts.static_issued += instruction.cost.issued;
   for (size_t pipe = 0; pipe < kPipes; ++pipe) counts.pipes[pipe] += executions * instruction.cost.pipes[pipe];
@@ -100,18 +119,25 @@ void Tally::add_instruction(const Instruction& instruction, const Sample& sample
   if (instruction.observed == Detail::never || !accesses_memory(instruction)) return;
   const Space space = instruction.space == Space::generic ? sample.space : instruction.space;
   const double wavefronts = sampled > 0 ? sample.wavefronts / sampled : executions;
-  (space == Space::global ? counts.global_wavefronts : space == Space::local ? counts.local_wavefronts : counts.shared_wavefronts) += wavefronts;
+  (space == Space::global  ? counts.global_wavefronts
+   : space == Space::local ? counts.local_wavefronts
+                           : counts.shared_wavefronts) += wavefronts;
   if (instruction.op == Op::async_copy) counts.shared_wavefronts += wavefronts;
   const bool stores = instruction.op == Op::store || instruction.op == Op::matrix_store;
   counts.global_lines += sample.lines;
   counts.store_lines += stores ? sample.lines : 0;
-  (stores ? counts.store_sectors : instruction.op == Op::atomic ? counts.atomic_sectors : counts.load_sectors) += sample.sectors;
+  (stores                         ? counts.store_sectors
+   : instruction.op == Op::atomic ? counts.atomic_sectors
+                                  : counts.load_sectors) += sample.sectors;
 
   const auto file = program_.files.find(instruction.source.file);
   if (file == program_.files.end()) return;
-  if (space == Space::global) add_hazard(counts.hazards, {Hazard::Kind::uncoalesced, file->second, instruction.source.line, sample.least_sectors, sample.sectors});
+  if (space == Space::global)
+    add_hazard(counts.hazards, {Hazard::Kind::uncoalesced, file->second, instruction.source.line, sample.least_sectors,
+                                sample.sectors});
   if (space == Space::shared && sampled > 0)
-    add_hazard(counts.hazards, {Hazard::Kind::bank_conflict, file->second, instruction.source.line, sample.least_wavefronts / sampled, wavefronts});
+    add_hazard(counts.hazards, {Hazard::Kind::bank_conflict, file->second, instruction.source.line,
+                                sample.least_wavefronts / sampled, wavefronts});
 }
 
 Counts Tally::counts(const std::array<Shifts, 3>& shifts, double scale) const {
@@ -120,12 +146,14 @@ Counts Tally::counts(const std::array<Shifts, 3>& shifts, double scale) const {
     for (int i = program_.blocks[b].begin; i < program_.blocks[b].end; ++i) {
       Sample sample = samples_[i];
       for (double* sum : {&sample.lines, &sample.sectors, &sample.least_sectors}) *sum *= scale;
-      add_instruction(program_.instructions[i], sample, scale * visits_[b], visits_[b] > 0 ? detailed_visits_[b] / (scale * visits_[b]) : 0, counts);
+      add_instruction(program_.instructions[i], sample, scale * visits_[b],
+                      visits_[b] > 0 ? detailed_visits_[b] / (scale * visits_[b]) : 0, counts);
     }
   std::erase_if(counts.hazards, [](const Hazard& hazard) { return hazard.spent <= kWasteful * hazard.needed; });
   footprint_.add_to(counts, shifts);
   for (RegionTraffic& region : counts.regions) {
-    for (double* sum : {&region.first_sectors, &region.first_lines, &region.atomic_turns, &region.padding_bytes}) *sum *= scale;
+    for (double* sum : {&region.first_sectors, &region.first_lines, &region.atomic_turns, &region.padding_bytes})
+      *sum *= scale;
     for (BySharing* bytes : {&region.read_bytes, &region.written_bytes})
       for (double& part : *bytes) part *= scale;
   }

@@ -28,7 +28,8 @@ class Tally : public Observer {
   };
 
   Served access_global(int index, const Request& request, double weight);
-  void add_instruction(const Instruction& instruction, const Sample& sample, double executions, double sampled, Counts& counts) const;
+  void add_instruction(const Instruction& instruction, const Sample& sample, double executions, double sampled,
+                       Counts& counts) const;
 
   const Program& program_;
   const Launch& launch_;

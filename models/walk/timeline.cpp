@@ -25,7 +25,11 @@ void Timeline::Time::at_least(const Time& other) {
 }
 
 Timeline::Timeline(const Program& program, const Gpu& gpu, int registers, int warps_in_step)
-    : program_(program), gpu_(gpu), registers_(registers), ready_(program.registers.size()), warps_in_step_(warps_in_step) {}
+    : program_(program),
+      gpu_(gpu),
+      registers_(registers),
+      ready_(program.registers.size()),
+      warps_in_step_(warps_in_step) {}
 
 Timeline::Time Timeline::finish_access(const Instruction& instruction, const Served& served, Time& start) {
   const bool shared = instruction.space == Space::shared || served.from == Served::From::shared;
@@ -35,8 +39,12 @@ Timeline::Time Timeline::finish_access(const Instruction& instruction, const Ser
     if (instruction.op != Op::async_copy) return start;
   }
   if (!instruction.read_only) start.at_least(last_store);
-  const int registers = instruction.op == Op::async_copy ? 0 : std::max(1, instruction.rows > 0 ? static_cast<int>(instruction.results.size()) : instruction.width / 4);
-  for (; !loads_.empty() && (load_registers_ + registers > free_registers_ || loads_.size() >= most_loads_); loads_.pop_front()) {
+  const int registers =
+      instruction.op == Op::async_copy
+          ? 0
+          : std::max(1, instruction.rows > 0 ? static_cast<int>(instruction.results.size()) : instruction.width / 4);
+  for (; !loads_.empty() && (load_registers_ + registers > free_registers_ || loads_.size() >= most_loads_);
+       loads_.pop_front()) {
     start.at_least(loads_.front().done);
     load_registers_ -= loads_.front().registers;
   }
@@ -46,8 +54,12 @@ Timeline::Time Timeline::finish_access(const Instruction& instruction, const Ser
     // Latencies scatter, and the more loads are waited for together, the nearer the last is to the slowest.
     burst_lines_ = (start.cycles[2] < last_miss_.cycles[2] ? burst_lines_ : 0) + served.lines * warps_in_step_;
     const double late = (burst_lines_ - 1) / (burst_lines_ + 1);
-    const auto beyond = [&](double typical, double slowest) { return static_cast<float>(typical + late * (slowest - typical)) - near; };
-    done = start + near + Time{{served.wavefronts, beyond(gpu_.l2_cycles, gpu_.l2_slowest_cycles), beyond(gpu_.dram_cycles, gpu_.dram_slowest_cycles), 0}};
+    const auto beyond = [&](double typical, double slowest) {
+      return static_cast<float>(typical + late * (slowest - typical)) - near;
+    };
+    done = start + near +
+           Time{{served.wavefronts, beyond(gpu_.l2_cycles, gpu_.l2_slowest_cycles),
+                 beyond(gpu_.dram_cycles, gpu_.dram_slowest_cycles), 0}};
     last_miss_.at_least(done);
   }
   // L1 answers in order, so a hit waits for the misses before it.
@@ -71,7 +83,8 @@ void Timeline::run_block(const Block& block, std::span<const Served> served, dou
   repeats_ = &block == last_block_ ? repeats_ + 1 : 0;
   last_block_ = &block;
   if (!block.predicated && repeats_ % block.unrolled == 0) floor_ = clock_;
-  free_registers_ = std::max(registers_ - kWorkingRegisters - block.live_registers, block.predicated ? 1 : registers_ / 4);
+  free_registers_ =
+      std::max(registers_ - kWorkingRegisters - block.live_registers, block.predicated ? 1 : registers_ / 4);
   most_loads_ = block.predicated ? kPredicates : registers_;
   ByPipe<float> busy{};
   float issued = 0;
@@ -87,7 +100,8 @@ void Timeline::run_block(const Block& block, std::span<const Served> served, dou
     else if (instruction.op == Op::shuffle)
       done = start + static_cast<float>(gpu_.shared_cycles);
     else if (cost.chain_pipe != Pipe::none)
-      done = start + static_cast<float>(gpu_.pipe_cycles[cost.chain_pipe] + (cost.chain - 1) * gpu_.pipe_cycles[Pipe::integer]);
+      done = start +
+             static_cast<float>(gpu_.pipe_cycles[cost.chain_pipe] + (cost.chain - 1) * gpu_.pipe_cycles[Pipe::integer]);
     for (const int result : instruction.results) ready_[result] = done;
     if (cost.issued == 0) continue;
 
@@ -95,12 +109,14 @@ void Timeline::run_block(const Block& block, std::span<const Served> served, dou
     const float was_issued = issued;
     issued += cost.issued;
     if (const Pipe pipe = cost.chain_pipe; pipe != Pipe::none) {
-      busy[pipe] += static_cast<float>(cost.pipes[pipe] * (pipe == Pipe::tensor ? 1 : 32) * kSchedulers / gpu_.results_per_clock[pipe]);
+      busy[pipe] += static_cast<float>(cost.pipes[pipe] * (pipe == Pipe::tensor ? 1 : 32) * kSchedulers /
+                                       gpu_.results_per_clock[pipe]);
       issued = std::max(issued, busy[pipe]);
     }
     clock_.at_least(start);
     clock_ = clock_ + (issued - was_issued);
-    if (instruction.op == Op::branch && (repeats_ + 1) % block.unrolled == 0) clock_ = clock_ + static_cast<float>(gpu_.branch_cycles);
+    if (instruction.op == Op::branch && (repeats_ + 1) % block.unrolled == 0)
+      clock_ = clock_ + static_cast<float>(gpu_.branch_cycles);
     if (instruction.op == Op::barrier) floor_ = clock_ = clock_ + static_cast<float>(gpu_.barrier_cycles);
     if (instruction.op == Op::async_commit || instruction.op == Op::async_wait) wait_for_copies(instruction);
   }

@@ -14,7 +14,11 @@ constexpr int kUnknownIterations = 8;
 }  // namespace
 
 WarpWalker::WarpWalker(const Program& program, const Launch& launch, Memory& memory)
-    : program_(program), launch_(launch), memory_(memory), registers_(program.slots), margins_(program.exit_tests),
+    : program_(program),
+      launch_(launch),
+      memory_(memory),
+      registers_(program.slots),
+      margins_(program.exit_tests),
       iterations_(program.loops.size()) {
   for (const Register& known : program.registers) {
     if (known.slot < 0) continue;
@@ -40,10 +44,15 @@ void WarpWalker::set_special(const Register& special, const BlockIndex& block, i
   if (name == "%dynamic_smem_size") return lanes.set(launch_.dynamic_shared_bytes);
   const bool thread_index = name.starts_with("%tid"), mask = name.starts_with("%lanemask");
   const int64_t divisor = axis == 0 ? 1 : axis == 1 ? launch_.block[0] : launch_.block[0] * launch_.block[1];
-  for (int lane = 0; lane < kLanes; ++lane) lanes.values[lane] = thread_index ? static_cast<uint32_t>(warp * kLanes + lane) / static_cast<uint32_t>(divisor) % static_cast<uint32_t>(launch_.block[axis]) : lane;
+  for (int lane = 0; lane < kLanes; ++lane)
+    lanes.values[lane] = thread_index ? static_cast<uint32_t>(warp * kLanes + lane) / static_cast<uint32_t>(divisor) %
+                                            static_cast<uint32_t>(launch_.block[axis])
+                                      : lane;
   for (int lane = 0; mask && lane < kLanes; ++lane) {
     const Mask own = Mask{1} << lane, below = own - 1;
-    lanes.values[lane] = (name.ends_with('t') ? 0 : own) | (name.ends_with("eq") ? 0 : name[name.size() - 2] == 'l' ? below : ~(below | own));
+    lanes.values[lane] = (name.ends_with('t') ? 0 : own) | (name.ends_with("eq")           ? 0
+                                                            : name[name.size() - 2] == 'l' ? below
+                                                                                           : ~(below | own));
   }
   lanes.known = kAllLanes;
   lanes.uniform = std::ranges::count(lanes.values, lanes.values[0]) == kLanes;
@@ -137,13 +146,15 @@ void WarpWalker::write(const Instruction& instruction, size_t result, const Lane
 
 void WarpWalker::evaluate(const Instruction& instruction, Mask active) {
   std::array<const Lanes*, 4> operands = {&unknown_, &unknown_, &unknown_, &unknown_};
-  for (size_t i = 0; i < std::min(operands.size(), instruction.operands.size()); ++i) operands[i] = &value(instruction.operands[i]);
+  for (size_t i = 0; i < std::min(operands.size(), instruction.operands.size()); ++i)
+    operands[i] = &value(instruction.operands[i]);
   if (instruction.exit_test >= 0) margins_[instruction.exit_test].record(instruction, *operands[0], *operands[1]);
   // The CPU rounds differently from the GPU.
   if (is_float(instruction.type) && instruction.op != Op::move && instruction.op != Op::select) exact_ = false;
   for (size_t i = 1; i < std::min(instruction.results.size(), scratch_.size()); ++i) scratch_[i].forget();
   compute(instruction, operands, active, scratch_);
-  for (size_t i = 0; i < instruction.results.size(); ++i) write(instruction, i, i < scratch_.size() ? scratch_[i] : unknown_, active);
+  for (size_t i = 0; i < instruction.results.size(); ++i)
+    write(instruction, i, i < scratch_.size() ? scratch_[i] : unknown_, active);
 }
 
 void WarpWalker::access(int index, Mask active) {
@@ -151,7 +162,10 @@ void WarpWalker::access(int index, Mask active) {
   const Lanes& base = value(instruction.operands[0]);
   const Mask known = base.known & active;
   Space space = instruction.space;
-  if (space == Space::generic) space = known == 0 ? Space::global : std::clamp(static_cast<Space>(base[std::countr_zero(known)] >> 60), Space::global, Space::parameter);
+  if (space == Space::generic)
+    space = known == 0
+                ? Space::global
+                : std::clamp(static_cast<Space>(base[std::countr_zero(known)] >> 60), Space::global, Space::parameter);
   const uint64_t shift = instruction.offset - (instruction.space == Space::generic ? window_of(space) : 0);
   const uint64_t kept = space == Space::global || space == Space::constant ? ~uint64_t{0} : 0xFFFFFFFF;
   Request request;
@@ -159,8 +173,12 @@ void WarpWalker::access(int index, Mask active) {
   request.width = instruction.width;
   for (int lane = 0; lane < kLanes; ++lane) request.addresses[lane] = (base[lane] + shift) & kept;
   // An unknown address is taken to be scattered: over 16 KiB of shared memory, or over memory that is no buffer.
-  for_lanes(active & ~known, [&](int lane) { request.addresses[lane] = scramble(steps_ * kLanes + index * 977 + lane) % (space == Space::global ? 1 << 20 : 1 << 10) * std::max(4, request.width); });
-  if (instruction.value_needed <= detail_) move_data(instruction, space, request, base.uniform && known == active ? kAllLanes : known);
+  for_lanes(active & ~known, [&](int lane) {
+    request.addresses[lane] = scramble(steps_ * kLanes + index * 977 + lane) %
+                              (space == Space::global ? 1 << 20 : 1 << 10) * std::max(4, request.width);
+  });
+  if (instruction.value_needed <= detail_)
+    move_data(instruction, space, request, base.uniform && known == active ? kAllLanes : known);
   if (instruction.observed > detail_) return;
   doubts_.unknown_address |= known != active;
   if (instruction.rows > 0) return report_matrix(index, space, request);
@@ -177,7 +195,8 @@ void WarpWalker::move_data(const Instruction& instruction, Space space, const Re
     for (size_t i = 1; i < instruction.operands.size(); ++i) {
       const Lanes& stored = value(instruction.operands[i]);
       for_lanes(known & request.active, [&](int lane) {
-        memory_.store(space, request.addresses[lane] + (i - 1) * size, lane, (stored.known >> lane & 1) != 0 ? std::optional(stored[lane]) : std::nullopt);
+        memory_.store(space, request.addresses[lane] + (i - 1) * size, lane,
+                      (stored.known >> lane & 1) != 0 ? std::optional(stored[lane]) : std::nullopt);
       });
     }
   for (size_t i = 0; i < instruction.results.size(); ++i) {
@@ -185,14 +204,20 @@ void WarpWalker::move_data(const Instruction& instruction, Space space, const Re
     loaded.forget();
     loaded.uniform = instruction.op != Op::load || (value(instruction.operands[0]).uniform && space != Space::local);
     if (!loaded.uniform) loaded.values.fill(0);
-    for_lanes(instruction.op != Op::load ? 0 : loaded.uniform ? known & 1 : known, [&](int lane) {
-      const Memory::Loaded found = memory_.load(space, request.addresses[lane] + i * size, size, lane);
-      loaded.values[lane] = is_signed(instruction.type) && width < 32 ? static_cast<uint32_t>(sign_extended(found.bits, width)) : found.bits & ~uint64_t{0} >> (64 - width);
-      if (instruction.type == Type::s32 && program_.registers[instruction.results[i]].bits == 64) loaded.values[lane] = sign_extended(found.bits, width);
-      loaded.known |= !found.known ? 0 : loaded.uniform ? kAllLanes : Mask{1} << lane;
-      // The kernel may have changed what a plain load reads.
-      exact_ = exact_ && found.exact && instruction.read_only;
-    });
+    for_lanes(instruction.op != Op::load ? 0
+              : loaded.uniform           ? known & 1
+                                         : known,
+              [&](int lane) {
+                const Memory::Loaded found = memory_.load(space, request.addresses[lane] + i * size, size, lane);
+                loaded.values[lane] = is_signed(instruction.type) && width < 32
+                                          ? static_cast<uint32_t>(sign_extended(found.bits, width))
+                                          : found.bits & ~uint64_t{0} >> (64 - width);
+                if (instruction.type == Type::s32 && program_.registers[instruction.results[i]].bits == 64)
+                  loaded.values[lane] = sign_extended(found.bits, width);
+                loaded.known |= !found.known ? 0 : loaded.uniform ? kAllLanes : Mask{1} << lane;
+                // The kernel may have changed what a plain load reads.
+                exact_ = exact_ && found.exact && instruction.read_only;
+              });
     write(instruction, i, loaded, request.active);
   }
 }
@@ -212,7 +237,9 @@ void WarpWalker::report_matrix(int index, Space space, Request request) {
   const int pieces = instruction.rows * std::max(1, instruction.width / kRowBytes);
   for (int first = 0; first < pieces; first += kLanes) {
     request.active = kAllLanes >> (kLanes - std::min(kLanes, pieces - first));
-    for (int lane = 0; lane < kLanes; ++lane) request.addresses[lane] = origin + (first + lane) % instruction.rows * pitch + static_cast<uint64_t>((first + lane) / instruction.rows) * kRowBytes;
+    for (int lane = 0; lane < kLanes; ++lane)
+      request.addresses[lane] = origin + (first + lane) % instruction.rows * pitch +
+                                static_cast<uint64_t>((first + lane) / instruction.rows) * kRowBytes;
     observer_->access(index, space, request, false, weight_);
   }
 }

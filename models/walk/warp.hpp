@@ -15,7 +15,8 @@ class Observer {
   virtual ~Observer() = default;
   virtual void enter(int /*block*/, double /*weight*/) {}
   /// `space` is never generic, and `exact` is whether the real kernel certainly makes this request.
-  virtual void access(int /*instruction*/, Space /*space*/, const Request& /*request*/, bool /*exact*/, double /*weight*/) {}
+  virtual void access(int /*instruction*/, Space /*space*/, const Request& /*request*/, bool /*exact*/,
+                      double /*weight*/) {}
   /// After the accesses of the block. Only at full detail.
   virtual void leave(int /*block*/, double /*weight*/) {}
 };

@@ -86,24 +86,28 @@ class DeviceState {
     max_shared_bytes = static_cast<long long>(properties.sharedMemPerBlockOptin);
     table = site.table->for_arch(static_cast<int>(arch));
     if (table == nullptr || cudaFuncGetAttributes(&original, site.original) != cudaSuccess) return;
-    for (const ArchTable* earlier = site.table->archs; earlier != table; ++earlier) first_variant += earlier->entry_count;
+    for (const ArchTable* earlier = site.table->archs; earlier != table; ++earlier)
+      first_variant += earlier->entry_count;
     own = entries_for_device(*table, properties.name);
     for (int index = 0; index < table->entry_count; ++index) {
       const Entry& entry = table->entries[index];
       const bool allowed = entry.verified || site.allow_unverified;
       if (!allowed && entry.source != Source::fallback) unverified |= EntrySet{1} << index;
-      if (allowed && (entry.source == Source::fallback || load(site.variants[first_variant + index], original, index))) usable |= EntrySet{1} << index;
+      if (allowed && (entry.source == Source::fallback || load(site.variants[first_variant + index], original, index)))
+        usable |= EntrySet{1} << index;
     }
   }
 
   // In the code for any other architecture than its own, a variant's body is empty.
   bool load(const Variant& variant, const cudaFuncAttributes& original, int index) {
     cudaFuncAttributes attributes{};
-    if (variant.function == nullptr || cudaFuncGetAttributes(&attributes, variant.function) != cudaSuccess) return false;
+    if (variant.function == nullptr || cudaFuncGetAttributes(&attributes, variant.function) != cudaSuccess)
+      return false;
     max_threads[index] = attributes.maxThreadsPerBlock;
     static_shared_bytes[index] = static_cast<int>(attributes.sharedSizeBytes);
     if (attributes.preferredShmemCarveout != original.preferredShmemCarveout)
-      cudaFuncSetAttribute(variant.function, cudaFuncAttributePreferredSharedMemoryCarveout, original.preferredShmemCarveout);
+      cudaFuncSetAttribute(variant.function, cudaFuncAttributePreferredSharedMemoryCarveout,
+                           original.preferredShmemCarveout);
     return variant.code_arch == 0 || attributes.ptxVersion == variant.code_arch;
   }
 
@@ -161,13 +165,18 @@ class Choice {
     for (int part = 0; part < 6; ++part)
       if (parts[part] < 1 || parts[part] > limits[part]) return false;
     const long long room = state_->max_shared_bytes - state_->static_shared_bytes[entry_];
-    if (!defined_ || parts[3] * parts[4] * parts[5] > state_->max_threads[entry_] || parts[6] < 0 || parts[6] > room) return false;
+    if (!defined_ || parts[3] * parts[4] * parts[5] > state_->max_threads[entry_] || parts[6] < 0 || parts[6] > room)
+      return false;
     // At each launch, since a reset of the device or the program's own call may have lowered it.
     const void* function = site_.variants[state_->first_variant + entry_].function;
-    const bool opts_in = parts[6] + state_->static_shared_bytes[entry_] > (48 << 10) || (function == site_.original && static_cast<size_t>(parts[6]) > launch.shared_bytes);
-    if (opts_in && cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(room)) != cudaSuccess) return false;
+    const bool opts_in = parts[6] + state_->static_shared_bytes[entry_] > (48 << 10) ||
+                         (function == site_.original && static_cast<size_t>(parts[6]) > launch.shared_bytes);
+    if (opts_in && cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        static_cast<int>(room)) != cudaSuccess)
+      return false;
     const auto side = [&](int part) { return static_cast<unsigned>(parts[part]); };
-    launch = {dim3(side(0), side(1), side(2)), dim3(side(3), side(4), side(5)), static_cast<size_t>(parts[6]), launch.cuda_stream};
+    launch = {dim3(side(0), side(1), side(2)), dim3(side(3), side(4), side(5)), static_cast<size_t>(parts[6]),
+              launch.cuda_stream};
     if (switches().log) log(&state_->table->entries[entry_]);
     return true;
   }
@@ -184,10 +193,13 @@ class Choice {
     const Table& table = *site_.table;
     flockfile(stderr);
     std::fprintf(stderr, "winnow: %s(", table.kernel);
-    for (int index = 0; index < table.scalar_count; ++index) std::fprintf(stderr, "%s%s=%.17g", index > 0 ? ", " : "", table.scalars[index], sizes_[index]);
+    for (int index = 0; index < table.scalar_count; ++index)
+      std::fprintf(stderr, "%s%s=%.17g", index > 0 ? ", " : "", table.scalars[index], sizes_[index]);
     std::fputs(entry != nullptr ? "):" : "): default", stderr);
-    for (int index = 0; entry != nullptr && index < table.tunable_count; ++index) std::fprintf(stderr, " %s=%lld", table.tunables[index], entry->config[index]);
-    if (entry != nullptr) std::fprintf(stderr, " (%s for %s)\n", entry->source == Source::measured ? "measured" : "predicted", entry->gpu);
+    for (int index = 0; entry != nullptr && index < table.tunable_count; ++index)
+      std::fprintf(stderr, " %s=%lld", table.tunables[index], entry->config[index]);
+    if (entry != nullptr)
+      std::fprintf(stderr, " (%s for %s)\n", entry->source == Source::measured ? "measured" : "predicted", entry->gpu);
     if (entry == nullptr) std::fprintf(stderr, " (%s)\n", reason_);
     funlockfile(stderr);
   }
@@ -202,13 +214,21 @@ class Choice {
 };
 
 template <class Left, class Right>
-auto least_of(Left left, Right right) { return right < left ? right : left; }
+auto least_of(Left left, Right right) {
+  return right < left ? right : left;
+}
 template <class Left, class Right>
-auto greatest_of(Left left, Right right) { return left < right ? right : left; }
+auto greatest_of(Left left, Right right) {
+  return left < right ? right : left;
+}
 
-inline long long quotient_up(long long left, long long right) { return left / right + (left % right != 0 && (left < 0) == (right < 0) ? 1 : 0); }
+inline long long quotient_up(long long left, long long right) {
+  return left / right + (left % right != 0 && (left < 0) == (right < 0) ? 1 : 0);
+}
 template <class Left, class Right>
-double quotient_up(Left left, Right right) { return std::ceil(static_cast<double>(left) / static_cast<double>(right)); }
+double quotient_up(Left left, Right right) {
+  return std::ceil(static_cast<double>(left) / static_cast<double>(right));
+}
 
 /// Members of arguments are reached by offset, since they may be private.
 template <class Member, class Whole>

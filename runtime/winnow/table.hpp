@@ -12,7 +12,7 @@ enum class Source { measured, predicted, fallback };
 
 struct Entry {
   const char* gpu;
-  const char* device;  ///< As the CUDA runtime names that GPU.
+  const char* device;       ///< As the CUDA runtime names that GPU.
   const long long* config;  ///< One value for each of the table's tunables.
   const double* sizes;      ///< One for each of its scalars: the workload that was tuned.
   Source source;            ///< `fallback` says that the default configuration won.
@@ -78,7 +78,8 @@ constexpr int nearest_entry(const ArchTable& table, EntrySet among, const double
     double factor = 1;
     for (int scalar = 0; scalar < size_count; ++scalar) {
       const double tuned = table.entries[index].sizes[scalar];
-      const double left = 1 + (tuned < 0 ? -tuned : tuned), right = 1 + (sizes[scalar] < 0 ? -sizes[scalar] : sizes[scalar]);
+      const double left = 1 + (tuned < 0 ? -tuned : tuned),
+                   right = 1 + (sizes[scalar] < 0 ? -sizes[scalar] : sizes[scalar]);
       factor *= left > right ? left / right : right / left;
     }
     if (nearest >= 0 && factor >= least) continue;

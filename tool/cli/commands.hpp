@@ -24,7 +24,8 @@ struct Arguments {
 };
 
 /// The file with its flags: from the build folder, or from after `--`.
-Source open_source(Workbench& bench, const Arguments& arguments, const std::string& file, const std::vector<model::Gpu>& gpus);
+Source open_source(Workbench& bench, const Arguments& arguments, const std::string& file,
+                   const std::vector<model::Gpu>& gpus);
 /// The GPUs that are named or present. It is wrong usage if there is none.
 std::vector<model::Gpu> required_gpus(Workbench& bench);
 /// The positions of the annotated kernels that `--kernel` leaves.

@@ -45,7 +45,8 @@ void Console::progress(const std::string& what, double done) {
   if (!terminal_ && since_last_.seconds() < kSecondsBetweenLines) return;
   since_last_ = {};
   const auto filled = static_cast<size_t>(std::clamp(done, 0.0, 1.0) * kBarWidth);
-  const std::string line = fmt::format("[{}{}] {}", std::string(filled, '#'), std::string(kBarWidth - filled, '.'), what);
+  const std::string line =
+      fmt::format("[{}{}] {}", std::string(filled, '#'), std::string(kBarWidth - filled, '.'), what);
   std::fputs((terminal_ ? "\r\x1b[K" + line.substr(0, terminal_width() - 1) : line + "\n").c_str(), stderr);
   bar_shown_ = terminal_;
 }

@@ -7,14 +7,18 @@ namespace winnow::cli {
 
 int gpus(Workbench& bench, const Arguments& arguments, Console& console) {
   std::vector<model::Gpu> all = built_in_gpus();
-  if (const GpuSession* session = bench.session(); session && std::ranges::find(all, session->device()->name, &model::Gpu::device) == all.end())
+  if (const GpuSession* session = bench.session();
+      session && std::ranges::find(all, session->device()->name, &model::Gpu::device) == all.end())
     all.push_back(from_device_query(*session->device()));
   Json list = Json::array();
-  std::string text = fmt::format("{:<13} {:<6} {:>4} {:>9} {:>7}  {}\n", "name", "arch", "SMs", "copy GB/s", "L2 MiB", "source");
+  std::string text =
+      fmt::format("{:<13} {:<6} {:>4} {:>9} {:>7}  {}\n", "name", "arch", "SMs", "copy GB/s", "L2 MiB", "source");
   for (const model::Gpu& gpu : all) {
     list.push_back(Json::parse(model::to_json(gpu)));
     list.back().update({{"sm_count", list.back()["facts"]["sm_count"]}, {"present", bench.is_present(gpu)}});
-    text += fmt::format("{:<13} sm_{:<3} {:>4} {:>9.0f} {:>7}  {}{}\n", gpu.name, gpu.arch, gpu.sm_count, gpu.dram_copy_gbs, gpu.l2_bytes / (1 << 20), gpu.source, bench.is_present(gpu) ? " (present)" : "");
+    text +=
+        fmt::format("{:<13} sm_{:<3} {:>4} {:>9.0f} {:>7}  {}{}\n", gpu.name, gpu.arch, gpu.sm_count, gpu.dram_copy_gbs,
+                    gpu.l2_bytes / (1 << 20), gpu.source, bench.is_present(gpu) ? " (present)" : "");
   }
   console.print(arguments.json ? dump({{"version", kJsonVersion}, {"gpus", list}}) : text);
   return 0;
@@ -24,7 +28,8 @@ int calibrate(Workbench& bench, const Arguments& arguments, Console& console) {
   const model::Gpu gpu = winnow::calibrate(bench);
   const std::string path = arguments.output.empty() ? gpu.name + ".json" : arguments.output;
   write_file(path, model::to_json(gpu));
-  console.print(arguments.json ? model::to_json(gpu) : fmt::format("{} is described in {}; use it with --gpu {}\n", gpu.device, path, path));
+  console.print(arguments.json ? model::to_json(gpu)
+                               : fmt::format("{} is described in {}; use it with --gpu {}\n", gpu.device, path, path));
   return 0;
 }
 

@@ -3,9 +3,11 @@
 
 namespace winnow::cli {
 
-Source open_source(Workbench& bench, const Arguments& arguments, const std::string& file, const std::vector<model::Gpu>& gpus) {
+Source open_source(Workbench& bench, const Arguments& arguments, const std::string& file,
+                   const std::vector<model::Gpu>& gpus) {
   read_file(file);
-  if (arguments.build_folder.empty()) return {bench, parse_nvcc_command(arguments.after_dashes, fs::current_path()), file, gpus};
+  if (arguments.build_folder.empty())
+    return {bench, parse_nvcc_command(arguments.after_dashes, fs::current_path()), file, gpus};
   if (!arguments.after_dashes.empty()) fail_usage("flags are given both by -p and after --", "give only one");
   return {bench, command_in_database(arguments.build_folder, file), file, gpus};
 }
@@ -24,8 +26,10 @@ std::vector<size_t> chosen_kernels(Source& source, const Arguments& arguments) {
     names.push_back(kernel.name);
   }
   if (!chosen.empty() || arguments.files.size() > 1) return chosen;
-  if (names.empty()) fail_input({source.options().file}, "no kernel here has a pragma", "put #pragma winnow tune(...) above one");
-  fail_input({source.options().file}, "no annotated kernel is named '" + arguments.kernel + "'", suggest(arguments.kernel, names, "winnow inspect lists them"));
+  if (names.empty())
+    fail_input({source.options().file}, "no kernel here has a pragma", "put #pragma winnow tune(...) above one");
+  fail_input({source.options().file}, "no annotated kernel is named '" + arguments.kernel + "'",
+             suggest(arguments.kernel, names, "winnow inspect lists them"));
 }
 
 }  // namespace winnow::cli

@@ -5,46 +5,67 @@
 namespace winnow::cli {
 namespace {
 
-constexpr std::array<std::string_view, 6> kKinds = {"template parameter", "launcher variable", "macro", "constant", "launch name", "compiler knob"};
+constexpr std::array<std::string_view, 6> kKinds = {"template parameter", "launcher variable", "macro",
+                                                    "constant",           "launch name",       "compiler knob"};
 
 Json location_json(const Location& where) { return {{"file", where.file}, {"line", where.line}}; }
 
 Json tunable_json(const Tunable& tunable) {
-  Json json = {{"name", tunable.name}, {"default", tunable.default_value}, {"values", tunable.values}, {"binding", tunable.escape ? "fixed" : "dispatched"},
-               {"kind", kKinds.at(static_cast<size_t>(tunable.kind))}, {"compiled", tunable.compiled}};
+  Json json = {{"name", tunable.name},
+               {"default", tunable.default_value},
+               {"values", tunable.values},
+               {"binding", tunable.escape ? "fixed" : "dispatched"},
+               {"kind", kKinds.at(static_cast<size_t>(tunable.kind))},
+               {"compiled", tunable.compiled}};
   if (tunable.escape) json["escapes_at"] = location_json(tunable.escape->where);
   return json;
 }
 
 Json site_json(const KernelSpec& kernel, const Site& site) {
-  const auto texts = [](const std::array<Expr, 3>& extent) { return Json{to_string(extent[0]), to_string(extent[1]), to_string(extent[2])}; };
+  const auto texts = [](const std::array<Expr, 3>& extent) {
+    return Json{to_string(extent[0]), to_string(extent[1]), to_string(extent[2])};
+  };
   Json json = location_json(site.where);
-  json.update({{"grid", texts(kernel.geometry.grid)}, {"block", texts(kernel.geometry.block)}, {"shared", to_string(kernel.geometry.shared)}});
+  json.update({{"grid", texts(kernel.geometry.grid)},
+               {"block", texts(kernel.geometry.block)},
+               {"shared", to_string(kernel.geometry.shared)}});
   return json;
 }
 
 Json kernel_json(const KernelSpec& kernel) {
   const SpaceSize size = declared_space(kernel).size();
-  Json json = {{"name", kernel.name}, {"file", kernel.where.file}, {"line", kernel.where.line},
-               {"configurations", size.count < 0x1p63 ? Json(static_cast<int64_t>(size.count)) : Json(size.count)}, {"estimated", !size.exact},
-               {"workloads", kernel.workloads.size()}, {"sites", Json::array()}};
+  Json json = {{"name", kernel.name},
+               {"file", kernel.where.file},
+               {"line", kernel.where.line},
+               {"configurations", size.count < 0x1p63 ? Json(static_cast<int64_t>(size.count)) : Json(size.count)},
+               {"estimated", !size.exact},
+               {"workloads", kernel.workloads.size()},
+               {"sites", Json::array()}};
   for (const Tunable& tunable : kernel.tunables) json["tunables"].push_back(tunable_json(tunable));
   return json;
 }
 
 std::string kernel_text(const Json& kernel) {
   constexpr size_t kMostShown = 12;
-  std::string text = fmt::format("{} ({}:{}): {}{} configurations, {} workload(s)\n", kernel["name"].get<std::string>(), kernel["file"].get<std::string>(), kernel["line"].dump(),
-                                 kernel["estimated"] ? "about " : "", kernel["configurations"].dump(), kernel["workloads"].dump());
+  std::string text =
+      fmt::format("{} ({}:{}): {}{} configurations, {} workload(s)\n", kernel["name"].get<std::string>(),
+                  kernel["file"].get<std::string>(), kernel["line"].dump(), kernel["estimated"] ? "about " : "",
+                  kernel["configurations"].dump(), kernel["workloads"].dump());
   for (const Json& tunable : kernel["tunables"]) {
     const std::vector<int64_t> values = tunable["values"];
-    const std::string listed = values.size() > kMostShown ? fmt::format("{}, ..., {} ({} values)", fmt::join(std::span(values).first(3), ", "), values.back(), values.size())
-                                                          : fmt::format("{}", fmt::join(values, ", "));
-    text += fmt::format("  {:<14} {:<18} {:<10}  default {:<5} {{{}}}\n", tunable["name"].get<std::string>(), tunable["kind"].get<std::string>(), tunable["binding"].get<std::string>(), tunable["default"].dump(), listed);
+    const std::string listed = values.size() > kMostShown
+                                   ? fmt::format("{}, ..., {} ({} values)", fmt::join(std::span(values).first(3), ", "),
+                                                 values.back(), values.size())
+                                   : fmt::format("{}", fmt::join(values, ", "));
+    text += fmt::format("  {:<14} {:<18} {:<10}  default {:<5} {{{}}}\n", tunable["name"].get<std::string>(),
+                        tunable["kind"].get<std::string>(), tunable["binding"].get<std::string>(),
+                        tunable["default"].dump(), listed);
   }
   for (const Json& site : kernel["sites"])
-    text += fmt::format("  launched at line {}: grid ({}), block ({}), shared {}\n", site["line"].dump(), fmt::join(site["grid"].get<std::vector<std::string>>(), ", "),
-                        fmt::join(site["block"].get<std::vector<std::string>>(), ", "), site["shared"].get<std::string>());
+    text +=
+        fmt::format("  launched at line {}: grid ({}), block ({}), shared {}\n", site["line"].dump(),
+                    fmt::join(site["grid"].get<std::vector<std::string>>(), ", "),
+                    fmt::join(site["block"].get<std::vector<std::string>>(), ", "), site["shared"].get<std::string>());
   return text;
 }
 

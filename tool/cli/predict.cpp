@@ -37,45 +37,71 @@ Config config_of(const Scenario& scenario, const Bindings& given) {
   for (const auto& [name, value] : given) {
     const auto tunable = std::ranges::find(kernel.tunables, name, &Tunable::name);
     if (tunable == kernel.tunables.end())
-      fail_input(kernel.annotated, fmt::format("'{}' has no tunable '{}'", kernel.name, name), suggest(name, std::vector(known.begin(), known.end()), "choose the kernel with --kernel"));
+      fail_input(kernel.annotated, fmt::format("'{}' has no tunable '{}'", kernel.name, name),
+                 suggest(name, std::vector(known.begin(), known.end()), "choose the kernel with --kernel"));
     if (value != Value(tunable->default_value) && !std::ranges::binary_search(tunable->values, value.integer()))
-      fail_input(tunable->declared, fmt::format("{} is not among the values of '{}'", to_string(value), name), "give one that its tune clause lists");
+      fail_input(tunable->declared, fmt::format("{} is not among the values of '{}'", to_string(value), name),
+                 "give one that its tune clause lists");
     config[tunable - kernel.tunables.begin()] = value.integer();
   }
   Bindings values = bindings_of(kernel, config);
   values.insert(scenario.workload.scalars.begin(), scenario.workload.scalars.end());
   for (const Expr& constraint : kernel.constraints)
     if (config != default_config(kernel) && !constraint.holds(values))
-      fail_input(kernel.annotated, fmt::format("{} is not allowed: {} does not hold", to_string(bindings_of(kernel, config)), to_string(constraint)), "give other values");
+      fail_input(kernel.annotated,
+                 fmt::format("{} is not allowed: {} does not hold", to_string(bindings_of(kernel, config)),
+                             to_string(constraint)),
+                 "give other values");
   return config;
 }
 
 Json reasons_json(const Prediction& prediction) {
   const auto& [occupancy, counts, price] = prediction.estimate;
   Json json = {{"waves", rounded(price.waves)}, {"hazards", Json::array()}};
-  for (const model::Bound& bound : price.bounds) json["resources_ms"][std::string(bound.resource)] = rounded(bound.time_ms);
+  for (const model::Bound& bound : price.bounds)
+    json["resources_ms"][std::string(bound.resource)] = rounded(bound.time_ms);
   for (const model::Hazard& hazard : counts.hazards)
-    json["hazards"].push_back({{"kind", hazard.kind == model::Hazard::Kind::uncoalesced ? "uncoalesced" : "bank_conflict"}, {"file", hazard.file}, {"line", hazard.line}, {"factor", rounded(hazard.spent / hazard.needed)}});
+    json["hazards"].push_back(
+        {{"kind", hazard.kind == model::Hazard::Kind::uncoalesced ? "uncoalesced" : "bank_conflict"},
+         {"file", hazard.file},
+         {"line", hazard.line},
+         {"factor", rounded(hazard.spent / hazard.needed)}});
   const double blocks = model::typical_blocks(counts);
   const auto total = [&](double each) { return std::round(each * blocks); };
-  json["counts"] = {{"instructions", total(counts.issued + price.traffic.spill_instructions)}, {"shared_wavefronts", total(counts.shared_wavefronts)},
-                    {"global_wavefronts", total(counts.global_wavefronts)}, {"load_sectors", total(counts.load_sectors)}, {"store_sectors", total(counts.store_sectors)},
-                    {"l2_read_sectors", total(price.traffic.l2_read_sectors)}, {"dram_read_bytes", total(price.traffic.dram_read_bytes)}, {"dram_write_bytes", total(price.traffic.dram_write_bytes)}};
+  json["counts"] = {{"instructions", total(counts.issued + price.traffic.spill_instructions)},
+                    {"shared_wavefronts", total(counts.shared_wavefronts)},
+                    {"global_wavefronts", total(counts.global_wavefronts)},
+                    {"load_sectors", total(counts.load_sectors)},
+                    {"store_sectors", total(counts.store_sectors)},
+                    {"l2_read_sectors", total(price.traffic.l2_read_sectors)},
+                    {"dram_read_bytes", total(price.traffic.dram_read_bytes)},
+                    {"dram_write_bytes", total(price.traffic.dram_write_bytes)}};
   return json;
 }
 
 Json prediction_json(const Scenario& scenario, const Prediction& prediction, bool explained) {
   const Trial& trial = prediction.trial;
-  Json json = {{"kernel", scenario.kernel.name}, {"gpu", scenario.gpu.name}, {"workload", to_json(scenario.sizes())},
-               {"config", to_json(bindings_of(scenario.kernel, trial.config))}, {"status", to_string(trial.status)}};
+  Json json = {{"kernel", scenario.kernel.name},
+               {"gpu", scenario.gpu.name},
+               {"workload", to_json(scenario.sizes())},
+               {"config", to_json(bindings_of(scenario.kernel, trial.config))},
+               {"status", to_string(trial.status)}};
   if (!trial.ok()) {
     json.update({{"time_ms", nullptr}, {"limiter", nullptr}, {"occupancy", 0}, {"reason", trial.detail}});
     return json;
   }
   const auto& [occupancy, counts, price] = prediction.estimate;
-  json.update({{"time_ms", trial.time_ms}, {"limiter", trial.detail}, {"occupancy", occupancy.fraction}, {"occupancy_limit", occupancy.limited_by}, {"blocks_per_sm", occupancy.blocks},
-               {"registers", prediction.resources.registers}, {"shared_bytes", prediction.resources.shared_bytes}, {"local_bytes", prediction.resources.local_bytes},
-               {"confidence", counts.unknowns.empty() ? "high" : "low"}, {"unknown", counts.unknowns}, {"walk_ms", rounded(prediction.walk_ms)}});
+  json.update({{"time_ms", trial.time_ms},
+               {"limiter", trial.detail},
+               {"occupancy", occupancy.fraction},
+               {"occupancy_limit", occupancy.limited_by},
+               {"blocks_per_sm", occupancy.blocks},
+               {"registers", prediction.resources.registers},
+               {"shared_bytes", prediction.resources.shared_bytes},
+               {"local_bytes", prediction.resources.local_bytes},
+               {"confidence", counts.unknowns.empty() ? "high" : "low"},
+               {"unknown", counts.unknowns},
+               {"walk_ms", rounded(prediction.walk_ms)}});
   if (explained) json.update(reasons_json(prediction));
   return json;
 }
@@ -83,40 +109,57 @@ Json prediction_json(const Scenario& scenario, const Prediction& prediction, boo
 std::string row_text(const Json& row) {
   std::string config;
   for (const auto& [name, value] : row["config"].items()) config += fmt::format(" {}={}", name, value.dump());
-  if (row["status"] != "ok") return fmt::format("  {:>13}  {:<9} {:>4} {}: {}\n", row["status"].get<std::string>(), "", "", config, row["reason"].get<std::string>());
-  return fmt::format("  {:10.4f} ms  {:<9} {:3.0f}% {}\n", row["time_ms"].get<double>(), row["limiter"].get<std::string>(), 100 * row["occupancy"].get<double>(), config);
+  if (row["status"] != "ok")
+    return fmt::format("  {:>13}  {:<9} {:>4} {}: {}\n", row["status"].get<std::string>(), "", "", config,
+                       row["reason"].get<std::string>());
+  return fmt::format("  {:10.4f} ms  {:<9} {:3.0f}% {}\n", row["time_ms"].get<double>(),
+                     row["limiter"].get<std::string>(), 100 * row["occupancy"].get<double>(), config);
 }
 
 std::string explanation_text(const Json& row) {
   constexpr double kBarWidth = 30;
-  std::string text = fmt::format("\n  {} block(s) on an SM, limited by {}; {} registers, {} static shared bytes, {} local bytes; {} wave(s)\n\n  each resource alone would take\n",
-                                 row["blocks_per_sm"].dump(), row["occupancy_limit"].get<std::string>(), row["registers"].dump(), row["shared_bytes"].dump(), row["local_bytes"].dump(), row["waves"].dump());
+  std::string text = fmt::format(
+      "\n  {} block(s) on an SM, limited by {}; {} registers, {} static shared bytes, {} local bytes; {} wave(s)\n\n  "
+      "each resource alone would take\n",
+      row["blocks_per_sm"].dump(), row["occupancy_limit"].get<std::string>(), row["registers"].dump(),
+      row["shared_bytes"].dump(), row["local_bytes"].dump(), row["waves"].dump());
   for (const auto& [resource, time] : row["resources_ms"].items())
     if (const double share = time.get<double>() / row["time_ms"].get<double>(); share >= 0.01)
-      text += fmt::format("    {:<9} {:9.4f} ms  {}\n", resource, time.get<double>(), std::string(static_cast<size_t>(kBarWidth * std::min(1.0, share)), '#'));
+      text += fmt::format("    {:<9} {:9.4f} ms  {}\n", resource, time.get<double>(),
+                          std::string(static_cast<size_t>(kBarWidth * std::min(1.0, share)), '#'));
   if (!row["hazards"].empty() || !row["unknown"].empty()) text += "\n";
   for (const Json& hazard : row["hazards"])
-    text += fmt::format("  {}:{}: {}: {:.1f} times the {} that the data needs\n", hazard["file"].get<std::string>(), hazard["line"].dump(), hazard["kind"] == "uncoalesced" ? "uncoalesced" : "bank conflicts",
+    text += fmt::format("  {}:{}: {}: {:.1f} times the {} that the data needs\n", hazard["file"].get<std::string>(),
+                        hazard["line"].dump(), hazard["kind"] == "uncoalesced" ? "uncoalesced" : "bank conflicts",
                         hazard["factor"].get<double>(), hazard["kind"] == "uncoalesced" ? "sectors" : "wavefronts");
-  for (const Json& unknown : row["unknown"]) text += fmt::format("  low confidence, for not knowing: {}\n", unknown.get<std::string>());
+  for (const Json& unknown : row["unknown"])
+    text += fmt::format("  low confidence, for not knowing: {}\n", unknown.get<std::string>());
   return text;
 }
 
 std::vector<Json> predict_scenario(Scenario& scenario, const Arguments& arguments) {
   Predictor predictor(scenario);
   scenario.variants.get_default();
-  if (!arguments.config.empty()) return {prediction_json(scenario, predictor.predict(config_of(scenario, parse_config(arguments.config)), true), true)};
+  if (!arguments.config.empty())
+    return {
+        prediction_json(scenario, predictor.predict(config_of(scenario, parse_config(arguments.config)), true), true)};
   const double count = scenario.allowed.size().count;
-  if (count > kMostListed) fail_input(scenario.kernel.annotated, fmt::format("'{}' has {:.0f} configurations, too many to compile", scenario.kernel.name, count), "name one with --config, or search with winnow tune --measure none");
+  if (count > kMostListed)
+    fail_input(scenario.kernel.annotated,
+               fmt::format("'{}' has {:.0f} configurations, too many to compile", scenario.kernel.name, count),
+               "name one with --config, or search with winnow tune --measure none");
   Random unused(0);
   const std::vector<Config> configs = scenario.allowed.all_or_sample(static_cast<size_t>(kMostListed), unused);
   std::vector<Json> rows;
   for (size_t first = 0; first < configs.size(); first += kBatch) {
     scenario.bench.progress("predicting " + scenario.label(), static_cast<double>(first) / count);
-    for (const Prediction& prediction : predictor.predict_all(std::span(configs).subspan(first, std::min(kBatch, configs.size() - first)))) rows.push_back(prediction_json(scenario, prediction, false));
+    for (const Prediction& prediction :
+         predictor.predict_all(std::span(configs).subspan(first, std::min(kBatch, configs.size() - first))))
+      rows.push_back(prediction_json(scenario, prediction, false));
   }
   std::multimap<double, Json> by_time;
-  for (Json& row : rows) by_time.emplace(row["status"] == "ok" ? row["time_ms"].get<double>() : HUGE_VAL, std::move(row));
+  for (Json& row : rows)
+    by_time.emplace(row["status"] == "ok" ? row["time_ms"].get<double>() : HUGE_VAL, std::move(row));
   rows.clear();
   for (auto& [time, row] : by_time) rows.push_back(std::move(row));
   return rows;
@@ -134,7 +177,8 @@ int predict(Workbench& bench, const Arguments& arguments, Console& console) {
       for (const model::Gpu& gpu : gpus)
         for (size_t workload = 0; workload < source.analysis().kernels[kernel].workloads.size(); ++workload) {
           Scenario scenario(bench, source, kernel, gpu, workload);
-          std::string text = fmt::format("{}\n  {:>13}  {:<9} {:>4}  configuration\n", scenario.label(), "time", "limiter", "occ.");
+          std::string text =
+              fmt::format("{}\n  {:>13}  {:<9} {:>4}  configuration\n", scenario.label(), "time", "limiter", "occ.");
           for (Json& row : predict_scenario(scenario, arguments)) {
             text += row_text(row) + (row.contains("hazards") ? explanation_text(row) : "");
             all.push_back(std::move(row));

@@ -9,7 +9,9 @@ namespace {
 
 /// `<stem>.h100-sxm.csv`, or else `<stem>.h100.csv`.
 fs::path recording_of(const Arguments& arguments, const Source& source, const model::Gpu& gpu) {
-  const auto path = [&](const std::string& name) { return fs::path(arguments.recordings) / fmt::format("{}.{}.csv", source.stem(), name); };
+  const auto path = [&](const std::string& name) {
+    return fs::path(arguments.recordings) / fmt::format("{}.{}.csv", source.stem(), name);
+  };
   const fs::path brief = path(gpu.name.substr(0, gpu.name.find('-')));
   return !fs::exists(path(gpu.name)) && fs::exists(brief) ? brief : path(gpu.name);
 }
@@ -18,20 +20,31 @@ Score mean_of(const std::vector<Score>& scores) {
   Score mean{.kernel = "mean"};
   for (const Score& one : scores) {
     mean.configurations += one.configurations;
-    for (const auto part : {&Score::untimed, &Score::rank_correlation, &Score::median_error, &Score::searched, &Score::walk_median_ms}) mean.*part += one.*part / static_cast<double>(scores.size());
+    for (const auto part :
+         {&Score::untimed, &Score::rank_correlation, &Score::median_error, &Score::searched, &Score::walk_median_ms})
+      mean.*part += one.*part / static_cast<double>(scores.size());
     mean.walk_worst_ms = std::max(mean.walk_worst_ms, one.walk_worst_ms);
   }
   return mean;
 }
 
 Json score_json(const Score& one) {
-  return {{"kernel", one.kernel}, {"gpu", one.gpu}, {"configurations", one.configurations}, {"untimed", rounded(one.untimed)}, {"rank_correlation", rounded(one.rank_correlation)},
-          {"median_error", rounded(one.median_error)}, {"searched", rounded(one.searched)}, {"walk_median_ms", rounded(one.walk_median_ms)}, {"walk_worst_ms", rounded(one.walk_worst_ms)}};
+  return {{"kernel", one.kernel},
+          {"gpu", one.gpu},
+          {"configurations", one.configurations},
+          {"untimed", rounded(one.untimed)},
+          {"rank_correlation", rounded(one.rank_correlation)},
+          {"median_error", rounded(one.median_error)},
+          {"searched", rounded(one.searched)},
+          {"walk_median_ms", rounded(one.walk_median_ms)},
+          {"walk_worst_ms", rounded(one.walk_worst_ms)}};
 }
 
 std::string score_text(const Score& one) {
-  return fmt::format("| {:<12} | {:<8} | {:>5} | {:>7.3f} | {:>5.2f} | {:>4.0f}% | {:>8} | {:>4.1f} | {:>5.1f} |\n", one.kernel, one.gpu, one.configurations, one.untimed, one.rank_correlation,
-                     100 * one.median_error, one.searched > 0 ? fmt::format("{:.3f}", one.searched) : "", one.walk_median_ms, one.walk_worst_ms);
+  return fmt::format("| {:<12} | {:<8} | {:>5} | {:>7.3f} | {:>5.2f} | {:>4.0f}% | {:>8} | {:>4.1f} | {:>5.1f} |\n",
+                     one.kernel, one.gpu, one.configurations, one.untimed, one.rank_correlation, 100 * one.median_error,
+                     one.searched > 0 ? fmt::format("{:.3f}", one.searched) : "", one.walk_median_ms,
+                     one.walk_worst_ms);
 }
 
 }  // namespace
@@ -40,18 +53,24 @@ int score(Workbench& bench, const Arguments& arguments, Console& console) {
   const std::vector<model::Gpu> gpus = required_gpus(bench);
   std::vector<Score> scores;
   Json rows = Json::array();
-  if (!arguments.json) console.print("| kernel       | GPU      |  rows | untimed |  rank | error | searched | walk | worst |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |\n");
+  if (!arguments.json)
+    console.print(
+        "| kernel       | GPU      |  rows | untimed |  rank | error | searched | walk | worst |\n| --- | --- | ---: | "
+        "---: | ---: | ---: | ---: | ---: | ---: |\n");
   for (const std::string& file : arguments.files) {
     Source source = open_source(bench, arguments, file, gpus);
     for (const size_t kernel : chosen_kernels(source, arguments))
       for (const model::Gpu& gpu : gpus) {
         Scenario scenario(bench, source, kernel, gpu, 0);
-        scores.push_back(winnow::score(scenario, recording_of(arguments, source, gpu), arguments.every > 1 ? 0 : arguments.seeds, arguments.every));
+        scores.push_back(winnow::score(scenario, recording_of(arguments, source, gpu),
+                                       arguments.every > 1 ? 0 : arguments.seeds, arguments.every));
         rows.push_back(score_json(scores.back()));
         if (!arguments.json) console.print(score_text(scores.back()));
       }
   }
-  console.print(arguments.json ? dump({{"version", kJsonVersion}, {"scores", rows}, {"mean", score_json(mean_of(scores))}}) : score_text(mean_of(scores)));
+  console.print(arguments.json
+                    ? dump({{"version", kJsonVersion}, {"scores", rows}, {"mean", score_json(mean_of(scores))}})
+                    : score_text(mean_of(scores)));
   return 0;
 }
 

@@ -36,7 +36,8 @@ int number_before(std::string_view text, std::string_view words) {
 std::string encode(const CompileJob& job) { return join({job.source, job.kernel, join(job.options)}); }
 
 std::string encode(const Compiled& compiled) {
-  return join({std::string(to_string(compiled.status)), compiled.log, compiled.ptx, compiled.cubin, compiled.symbol, std::to_string(compiled.seconds)});
+  return join({std::string(to_string(compiled.status)), compiled.log, compiled.ptx, compiled.cubin, compiled.symbol,
+               std::to_string(compiled.seconds)});
 }
 
 CompileJob decode_job(const std::string& message) {
@@ -47,7 +48,8 @@ CompileJob decode_job(const std::string& message) {
 std::optional<Compiled> decode_compiled(const std::string& message) {
   std::vector<std::string> parts = take_apart(message);
   if (parts.size() != 6 || !status_named(parts[0])) return std::nullopt;
-  return Compiled{*status_named(parts[0]), std::move(parts[1]), std::move(parts[2]), std::move(parts[3]), std::move(parts[4]), std::strtod(parts[5].c_str(), nullptr)};
+  return Compiled{*status_named(parts[0]), std::move(parts[1]), std::move(parts[2]),
+                  std::move(parts[3]),     std::move(parts[4]), std::strtod(parts[5].c_str(), nullptr)};
 }
 
 Resources resources_in(std::string_view log, std::string_view symbol) {

@@ -31,8 +31,10 @@ Compiled compile(void* library, const CompileJob& job) {
   std::vector<const char*> options;
   options.reserve(job.options.size());
   for (const std::string& option : job.options) options.push_back(option.c_str());
-  const bool good = NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS;
-  Compiled compiled{.status = good ? Status::ok : Status::compile_failed, .log = fetch(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog), true)};
+  const bool good =
+      NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS;
+  Compiled compiled{.status = good ? Status::ok : Status::compile_failed,
+                    .log = fetch(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog), true)};
   if (good) {
     compiled.ptx = fetch(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX), true);
     compiled.cubin = fetch(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN), false);
@@ -56,11 +58,13 @@ int main(int argc, char** argv) {
   // NVRTC opens its built-ins by bare name, which finds them only if they are loaded or on the search path.
   std::error_code ignored;
   for (const auto& file : winnow::fs::directory_iterator(winnow::fs::path(argv[1]).parent_path(), ignored))
-    if (file.path().filename().string().starts_with("libnvrtc-builtins.so.")) dlopen(file.path().c_str(), RTLD_LAZY | RTLD_GLOBAL);
+    if (file.path().filename().string().starts_with("libnvrtc-builtins.so."))
+      dlopen(file.path().c_str(), RTLD_LAZY | RTLD_GLOBAL);
   void* library = dlopen(argv[1], RTLD_LAZY);
   const std::string failure = library ? "" : dlerror();
   winnow::serve([&](const std::string& message) {
     using namespace winnow;
-    return encode(library ? compile(library, decode_job(message)) : Compiled{.status = Status::faulted, .log = failure});
+    return encode(library ? compile(library, decode_job(message))
+                          : Compiled{.status = Status::faulted, .log = failure});
   });
 }

@@ -18,9 +18,12 @@ std::pair<std::vector<std::string>, std::string_view> first_rule(std::string_vie
   size_t at = 0;
   for (; at < text.size() && text[at] != '\n'; ++at) {
     const bool escape = text[at] == '\\' && at + 1 < text.size();
-    if (escape && text[at + 1] != '\n') words.back() += text.substr(at++, 2);
-    else if (!escape && text[at] != ' ' && text[at] != '\t') words.back() += text[at];
-    else if (at += escape ? 1 : 0; !words.back().empty()) words.emplace_back();
+    if (escape && text[at + 1] != '\n')
+      words.back() += text.substr(at++, 2);
+    else if (!escape && text[at] != ' ' && text[at] != '\t')
+      words.back() += text[at];
+    else if (at += escape ? 1 : 0; !words.back().empty())
+      words.emplace_back();
   }
   std::erase(words, "");
   return {words, text.substr(at)};
@@ -46,20 +49,25 @@ bool reaches_word(const fs::path& file, const SourceOptions& options, std::strin
     folders.front() = path.parent_path();
     constexpr std::string_view kInclude = "include";
     for (size_t at = text.find(kInclude); at != std::string::npos; at = text.find(kInclude, at + 1)) {
-      const size_t hash = at == 0 ? std::string::npos : text.find_last_not_of(" \t", at - 1), open = text.find_first_not_of(" \t", at + kInclude.size());
+      const size_t hash = at == 0 ? std::string::npos : text.find_last_not_of(" \t", at - 1),
+                   open = text.find_first_not_of(" \t", at + kInclude.size());
       if (hash == std::string::npos || text[hash] != '#' || open == std::string::npos) continue;
       if (open > at + kInclude.size() && text[open] != '"' && text[open] != '<') return true;
-      for (const fs::path& folder : folders) pending.push_back(folder / text.substr(open + 1, text.find_first_of("\">\n", open + 1) - open - 1));
+      for (const fs::path& folder : folders)
+        pending.push_back(folder / text.substr(open + 1, text.find_first_of("\">\n", open + 1) - open - 1));
     }
   }
   return false;
 }
 
-std::string with_dependencies(std::string_view rule, const std::map<std::string, std::string>& renamed, const std::vector<std::string>& more) {
+std::string with_dependencies(std::string_view rule, const std::map<std::string, std::string>& renamed,
+                              const std::vector<std::string>& more) {
   auto [words, rest] = first_rule(rule);
   for (const auto& [generated, original] : renamed) {
     std::ranges::replace(words, escaped(generated), escaped(original));
-    std::erase_if(words, [folder = escaped(fs::path(generated).parent_path() / "")](const std::string& word) { return word.starts_with(folder); });
+    std::erase_if(words, [folder = escaped(fs::path(generated).parent_path() / "")](const std::string& word) {
+      return word.starts_with(folder);
+    });
   }
   std::string text, phony;
   for (const std::string& path : more) {

@@ -13,6 +13,7 @@ bool reaches_word(const fs::path& file, const SourceOptions& options, std::strin
 
 /// A compiler's Make rule, with each key of `renamed` replaced by its value, the files beside those keys left out,
 /// and `more` added.
-std::string with_dependencies(std::string_view rule, const std::map<std::string, std::string>& renamed, const std::vector<std::string>& more);
+std::string with_dependencies(std::string_view rule, const std::map<std::string, std::string>& renamed,
+                              const std::vector<std::string>& more);
 
 }  // namespace winnow

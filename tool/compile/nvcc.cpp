@@ -6,17 +6,23 @@
 
 namespace winnow {
 
-Compiled compile_with_nvcc(const NvccCommand& command, const Toolkit& toolkit, const fs::path& source, int arch, double deadline_seconds) {
+Compiled compile_with_nvcc(const NvccCommand& command, const Toolkit& toolkit, const fs::path& source, int arch,
+                           double deadline_seconds) {
   const Stopwatch clock;
   const TemporaryFolder folder;
   const NvccCommand::Target target = target_for(command, arch).value_or(NvccCommand::Target{arch, arch, ""});
   const fs::path cubin = folder.path() / "finalists.cubin";
   CommandLine words = {toolkit.nvcc};
   words.insert(words.end(), command.common.begin(), command.common.end());
-  words.insert(words.end(), {fmt::format("-gencode=arch=compute_{0}{2},code=sm_{1}{2}", target.virtual_arch, target.real_arch > 0 ? target.real_arch : arch, target.suffix),
-                             "-Xptxas=-v", "--keep", "--keep-dir", folder.path(), "-cubin", "-x", "cu", source, "-o", cubin});
+  words.insert(words.end(),
+               {fmt::format("-gencode=arch=compute_{0}{2},code=sm_{1}{2}", target.virtual_arch,
+                            target.real_arch > 0 ? target.real_arch : arch, target.suffix),
+                "-Xptxas=-v", "--keep", "--keep-dir", folder.path(), "-cubin", "-x", "cu", source, "-o", cubin});
   const Finished finished = run_captured(words, deadline_seconds, command.folder);
-  Compiled compiled{.status = finished.timed_out ? Status::timed_out : finished.status != 0 ? Status::compile_failed : Status::ok, .log = finished.output};
+  Compiled compiled{.status = finished.timed_out     ? Status::timed_out
+                              : finished.status != 0 ? Status::compile_failed
+                                                     : Status::ok,
+                    .log = finished.output};
   if (finished.timed_out) compiled.log = fmt::format("error: nvcc took over {} s", deadline_seconds);
   if (compiled.status == Status::ok) compiled.cubin = read_file(cubin);
   for (const fs::directory_entry& kept : fs::directory_iterator(folder.path()))

@@ -47,9 +47,12 @@ std::vector<std::string> split(const std::string& list) {
     const char c = list[i];
     if (c == '"') depth ^= 1 << 16;
     depth += c == '[' || c == '(' ? 1 : c == ']' || c == ')' ? -1 : 0;
-    if (c == '\\' && i + 1 < list.size() && list[i + 1] == ',') items.back() += list[++i];
-    else if (c == ',' && depth == 0) items.emplace_back();
-    else items.back() += c;
+    if (c == '\\' && i + 1 < list.size() && list[i + 1] == ',')
+      items.back() += list[++i];
+    else if (c == ',' && depth == 0)
+      items.emplace_back();
+    else
+      items.back() += c;
   }
   return items;
 }
@@ -69,22 +72,28 @@ CommandLine with_response_files(const CommandLine& words, const fs::path& folder
   CommandLine all;
   for (size_t i = 0; i < words.size(); ++i) {
     const size_t first = i;
-    const auto [name, value] = words[i].starts_with('@') ? std::pair<std::string, std::string>("-optf", words[i].substr(1)) : valued_option(words, i);
+    const auto [name, value] = words[i].starts_with('@')
+                                   ? std::pair<std::string, std::string>("-optf", words[i].substr(1))
+                                   : valued_option(words, i);
     if (name != "-optf") all.insert(all.end(), words.begin() + first, words.begin() + i + 1);
     for (const std::string& file : name == "-optf" ? split(value) : CommandLine()) {
       if (depth > kMaxResponseFileDepth) fail_input({file}, "response files include each other");
-      std::ranges::copy(with_response_files(split_words(read_file(folder / file)), folder, depth + 1), std::back_inserter(all));
+      std::ranges::copy(with_response_files(split_words(read_file(folder / file)), folder, depth + 1),
+                        std::back_inserter(all));
     }
   }
   return all;
 }
 
 void add_target(const std::string& virtual_name, const std::string& code, NvccCommand& command) {
-  const auto number = [](const std::string& name) { return static_cast<int>(std::strtol(name.c_str() + name.find('_') + 1, nullptr, 10)); };
+  const auto number = [](const std::string& name) {
+    return static_cast<int>(std::strtol(name.c_str() + name.find('_') + 1, nullptr, 10));
+  };
   const std::string suffix = virtual_name.substr(virtual_name.find_last_of("0123456789") + 1);
   std::string names = code;
   std::erase_if(names, [](char c) { return c == '[' || c == ']' || c == '"' || c == '\\'; });
-  for (const std::string& name : split(names)) command.targets.push_back({number(virtual_name), name.starts_with("compute") ? 0 : number(name), suffix});
+  for (const std::string& name : split(names))
+    command.targets.push_back({number(virtual_name), name.starts_with("compute") ? 0 : number(name), suffix});
 }
 
 class Parser {
@@ -104,7 +113,9 @@ class Parser {
       read_option(name, value);
     }
     for (const size_t input : inputs)
-      if (const fs::path kind = fs::path(words[input]).extension(); kind == ".cu" || (all_cuda_ && kind != ".o" && kind != ".a")) command_.sources.push_back(input);
+      if (const fs::path kind = fs::path(words[input]).extension();
+          kind == ".cu" || (all_cuda_ && kind != ".o" && kind != ".a"))
+        command_.sources.push_back(input);
     command_.native = arch_ == "native" || arch_.starts_with("all");
     if (!arch_.empty() && !command_.native) add_target(arch_, !code_.empty() ? code_ : arch_ + ",compute_", command_);
     if (writes_dependencies_) command_.dependency_file = dependency_file_;
@@ -119,28 +130,37 @@ class Parser {
     if (word == "-restrict" || word == "--restrict") device_flags_.insert("--restrict");
     const bool dependencies = word == "-MD" || word == "-MMD" || word.ends_with("dependencies-with-compile");
     writes_dependencies_ = writes_dependencies_ || dependencies;
-    if (word == "-E" || word == "-M" || word == "-MM" || word == "--preprocess" || word == "--generate-dependencies") command_.compiles = false;
+    if (word == "-E" || word == "-M" || word == "-MM" || word == "--preprocess" || word == "--generate-dependencies")
+      command_.compiles = false;
     return !dependencies && !kPhases.contains(word) && !word.ends_with(".a") && !word.starts_with("-Wl,");
   }
 
   void read_option(const std::string& name, const std::string& value) {
     CommandLine& preprocessor = command_.options.preprocessor;
-    for (const std::string& item : name == "-D" || name == "-U" ? split(value) : CommandLine()) preprocessor.push_back(name + item);
-    for (const std::string& item : name == "-I" || name == "-isystem" || name == "-include" ? split(value) : CommandLine()) {
+    for (const std::string& item : name == "-D" || name == "-U" ? split(value) : CommandLine())
+      preprocessor.push_back(name + item);
+    for (const std::string& item :
+         name == "-I" || name == "-isystem" || name == "-include" ? split(value) : CommandLine()) {
       const fs::path path = (command_.folder / item).lexically_normal();
-      preprocessor.insert(preprocessor.end(), {name, name == "-include" && !fs::exists(path) ? item : fs::exists(path / "cuda_runtime_api.h") ? fs::canonical(path).string() : path.string()});
+      preprocessor.insert(preprocessor.end(),
+                          {name, name == "-include" && !fs::exists(path)   ? item
+                                 : fs::exists(path / "cuda_runtime_api.h") ? fs::canonical(path).string()
+                                                                           : path.string()});
     }
     for (const std::string& item : name == "-Xcompiler" ? split(value) : CommandLine())
       for (const std::string& word : split_words(item))
-        if (word.starts_with("-D") || word.starts_with("-I") || word.starts_with("-U")) read_option(word.substr(0, 2), word.substr(2));
-    if (name == "-ftz" || name == "-prec-div" || name == "-prec-sqrt" || name == "-fmad" || name == "-maxrregcount") device_flags_.insert(fmt::format("-{}={}", name, value));
+        if (word.starts_with("-D") || word.starts_with("-I") || word.starts_with("-U"))
+          read_option(word.substr(0, 2), word.substr(2));
+    if (name == "-ftz" || name == "-prec-div" || name == "-prec-sqrt" || name == "-fmad" || name == "-maxrregcount")
+      device_flags_.insert(fmt::format("-{}={}", name, value));
     if (name == "-std") command_.options.standard = value;
     if (name == "-o") command_.output = value;
     if (name == "-x") all_cuda_ = value == "cu";
     if (name == "-MF") dependency_file_ = value;
     if (name == "-arch") arch_ = value;
     if (name == "-code") code_ = value;
-    if (const size_t code = value.find(",code="); name == "-gencode" && code != std::string::npos) add_target(value.substr(0, code), value.substr(code + 6), command_);
+    if (const size_t code = value.find(",code="); name == "-gencode" && code != std::string::npos)
+      add_target(value.substr(0, code), value.substr(code + 6), command_);
   }
 
   NvccCommand& command_;
@@ -162,19 +182,29 @@ CommandLine split_words(std::string_view text) {
       continue;
     }
     if (!std::exchange(in_word, true)) words.emplace_back();
-    const bool escapes = c == '\\' && i + 1 < text.size() && (quote == 0 || (quote == '"' && std::string_view("\"\\$`").find(text[i + 1]) != std::string_view::npos));
-    if (escapes) words.back() += text[++i];
-    else if (quote == 0 && (c == '"' || c == '\'')) quote = c;
-    else if (quote != 0 && c == quote) quote = 0;
-    else words.back() += c;
+    const bool escapes =
+        c == '\\' && i + 1 < text.size() &&
+        (quote == 0 || (quote == '"' && std::string_view("\"\\$`").find(text[i + 1]) != std::string_view::npos));
+    if (escapes)
+      words.back() += text[++i];
+    else if (quote == 0 && (c == '"' || c == '\''))
+      quote = c;
+    else if (quote != 0 && c == quote)
+      quote = 0;
+    else
+      words.back() += c;
   }
   return words;
 }
 
 NvccCommand parse_nvcc_command(const CommandLine& words, const fs::path& folder) {
   NvccCommand command{.folder = folder};
-  const auto flags = std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-') || word.starts_with('@') || word.ends_with(".cu"); });
-  auto compiler = std::find_if(words.begin(), flags, [](const std::string& word) { return fs::path(word).filename().string().find("nvcc") != std::string::npos; });
+  const auto flags = std::ranges::find_if(words, [](const std::string& word) {
+    return word.starts_with('-') || word.starts_with('@') || word.ends_with(".cu");
+  });
+  auto compiler = std::find_if(words.begin(), flags, [](const std::string& word) {
+    return fs::path(word).filename().string().find("nvcc") != std::string::npos;
+  });
   if (compiler == flags && flags != words.begin()) compiler = flags - 1;
   if (compiler != flags) {
     command.launcher.assign(words.begin(), compiler);
@@ -199,27 +229,34 @@ std::optional<NvccCommand::Target> target_for(const NvccCommand& command, int ar
   if (command.targets.empty() || command.native) return NvccCommand::Target{arch, arch, ""};
   std::optional<NvccCommand::Target> best;
   for (const NvccCommand::Target& target : command.targets) {
-    const bool fits = target.real_arch > 0 ? target.real_arch <= arch && target.real_arch / 10 == arch / 10 : target.virtual_arch <= arch;
+    const bool fits = target.real_arch > 0 ? target.real_arch <= arch && target.real_arch / 10 == arch / 10
+                                           : target.virtual_arch <= arch;
     if (!fits || (target.suffix == "a" && target.virtual_arch != arch)) continue;
-    if (!best || std::pair(target.real_arch, target.virtual_arch) > std::pair(best->real_arch, best->virtual_arch)) best = target;
+    if (!best || std::pair(target.real_arch, target.virtual_arch) > std::pair(best->real_arch, best->virtual_arch))
+      best = target;
   }
   return best;
 }
 
 NvccCommand command_in_database(const fs::path& build_folder, const fs::path& file) {
   const fs::path path = fs::is_directory(build_folder) ? build_folder / "compile_commands.json" : build_folder;
-  if (!fs::exists(path)) fail_input({path.string()}, "there is no such file", "configure the build with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
+  if (!fs::exists(path))
+    fail_input({path.string()}, "there is no such file", "configure the build with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
   try {
     for (const nlohmann::json& entry : nlohmann::json::parse(read_file(path))) {
       const fs::path folder = fs::absolute(path).parent_path() / entry.at("directory").get<std::string>();
       std::error_code ignored;
       if (!fs::equivalent(folder / entry.at("file").get<std::string>(), file, ignored)) continue;
-      return parse_nvcc_command(entry.contains("arguments") ? entry["arguments"].get<CommandLine>() : split_words(entry.at("command").get<std::string>()), folder);
+      return parse_nvcc_command(entry.contains("arguments") ? entry["arguments"].get<CommandLine>()
+                                                            : split_words(entry.at("command").get<std::string>()),
+                                folder);
     }
   } catch (const nlohmann::json::exception& error) {
-    fail_input({path.string()}, fmt::format("this is not a compilation database: {}", error.what()), "configure the build again");
+    fail_input({path.string()}, fmt::format("this is not a compilation database: {}", error.what()),
+               "configure the build again");
   }
-  fail_input({file.string()}, fmt::format("{} has no command for this file", path.string()), "add the file to the build, or give its flags after --");
+  fail_input({file.string()}, fmt::format("{} has no command for this file", path.string()),
+             "add the file to the build, or give its flags after --");
 }
 
 }  // namespace winnow

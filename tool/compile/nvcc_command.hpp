@@ -12,7 +12,7 @@ namespace winnow {
 struct NvccCommand {
   struct Target {
     int virtual_arch = 0;
-    int real_arch = 0;  ///< 0 for PTX, which any later GPU compiles when the program starts.
+    int real_arch = 0;   ///< 0 for PTX, which any later GPU compiles when the program starts.
     std::string suffix;  ///< The `a` of `sm_90a`.
   };
 

@@ -18,7 +18,8 @@ Compiled NvrtcPool::compile(const CompileJob& job) {
     return {.status = Status::timed_out, .log = fmt::format("error: compiling took over {} s", deadline_seconds_)};
   std::optional<Compiled> compiled = decode_compiled(reply.message);
   if (!compiled) return {.status = Status::faulted, .log = "error: the compiler crashed"};
-  if (compiled->status == Status::faulted) fail_environment("cannot load NVRTC: " + compiled->log, "install the NVRTC of the same CUDA Toolkit as nvcc");
+  if (compiled->status == Status::faulted)
+    fail_environment("cannot load NVRTC: " + compiled->log, "install the NVRTC of the same CUDA Toolkit as nvcc");
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(server));
   return std::move(*compiled);

@@ -12,7 +12,8 @@ namespace winnow {
 
 class NvrtcPool {
  public:
-  NvrtcPool(const Toolkit& toolkit, double deadline_seconds) : library_(toolkit.nvrtc), deadline_seconds_(deadline_seconds) {}
+  NvrtcPool(const Toolkit& toolkit, double deadline_seconds)
+      : library_(toolkit.nvrtc), deadline_seconds_(deadline_seconds) {}
 
   /// A compilation that crashes or outlasts the deadline is a result like any other.
   Compiled compile(const CompileJob& job);

@@ -8,10 +8,12 @@
 namespace winnow {
 
 std::string plain_name(const std::string& symbol) {
-  const std::unique_ptr<char, void (*)(void*)> demangled(symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
   std::string name = demangled ? demangled.get() : symbol;
   for (const char* invented : {"(anonymous namespace)", "_INTERNAL_", "_NV_ANON_NAMESPACE"})
-    for (size_t at = name.find(invented); at != std::string::npos && name.find("::", at) != std::string::npos; at = name.find(invented))
+    for (size_t at = name.find(invented); at != std::string::npos && name.find("::", at) != std::string::npos;
+         at = name.find(invented))
       name.erase(at, name.find("::", at) + 2 - at);
   return name;
 }
@@ -23,7 +25,8 @@ Symbols symbols_in(std::string_view ptx) {
     const std::string_view line = ptx.substr(begin, end - begin);
     const auto has = [&](std::string_view word) { return line.find(word) != std::string_view::npos; };
     if (!line.starts_with('.') || !(has(".entry ") || has(".global ") || has(".const "))) continue;
-    const std::string_view declared = line.substr(0, std::min({line.find_first_of("[;"), line.find(" ="), has(".entry ") ? line.find('(') : line.size()}));
+    const std::string_view declared = line.substr(
+        0, std::min({line.find_first_of("[;"), line.find(" ="), has(".entry ") ? line.find('(') : line.size()}));
     const std::string symbol(declared.substr(declared.rfind(' ') + 1));
     (has(".entry ") ? symbols.kernels : symbols.variables)[plain_name(symbol)] = symbol;
   }

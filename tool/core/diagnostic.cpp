@@ -57,7 +57,8 @@ std::string render(const Diagnostic& diagnostic) {
   std::string place = where.file.empty() ? "winnow" : where.file;
   if (where.line > 0) place += fmt::format(":{}", where.line);
   if (where.column > 0) place += fmt::format(":{}", where.column);
-  std::string text = fmt::format("{}: {}: {}\n{}", place, label(diagnostic.severity), diagnostic.message, excerpt(where));
+  std::string text =
+      fmt::format("{}: {}: {}\n{}", place, label(diagnostic.severity), diagnostic.message, excerpt(where));
   if (!diagnostic.way_out.empty()) text += fmt::format("      = {}\n", diagnostic.way_out);
   return text;
 }

@@ -66,29 +66,47 @@ Result apply_integer(Op op, int64_t a, int64_t b) {
   const bool divides = b != 0 && !(b == -1 && a == std::numeric_limits<int64_t>::min());
   const bool shifts = b >= 0 && b < 63;
   switch (op) {
-    case Op::add: return __builtin_add_overflow(a, b, &result) ? Result() : result;
-    case Op::subtract: return __builtin_sub_overflow(a, b, &result) ? Result() : result;
-    case Op::multiply: return __builtin_mul_overflow(a, b, &result) ? Result() : result;
-    case Op::divide: return divides ? a / b : Result();
-    case Op::remainder: return divides ? a % b : Result();
-    case Op::ceil_div: return divides ? a / b + (a % b != 0 && (a < 0) == (b < 0) ? 1 : 0) : Result();
-    case Op::shift_left: return shifts ? apply_integer(Op::multiply, a, int64_t{1} << b) : Result();
-    case Op::shift_right: return shifts ? a >> b : Result();
-    case Op::bit_and: return a & b;
-    case Op::bit_xor: return a ^ b;
-    case Op::bit_or: return a | b;
-    default: return std::nullopt;
+    case Op::add:
+      return __builtin_add_overflow(a, b, &result) ? Result() : result;
+    case Op::subtract:
+      return __builtin_sub_overflow(a, b, &result) ? Result() : result;
+    case Op::multiply:
+      return __builtin_mul_overflow(a, b, &result) ? Result() : result;
+    case Op::divide:
+      return divides ? a / b : Result();
+    case Op::remainder:
+      return divides ? a % b : Result();
+    case Op::ceil_div:
+      return divides ? a / b + (a % b != 0 && (a < 0) == (b < 0) ? 1 : 0) : Result();
+    case Op::shift_left:
+      return shifts ? apply_integer(Op::multiply, a, int64_t{1} << b) : Result();
+    case Op::shift_right:
+      return shifts ? a >> b : Result();
+    case Op::bit_and:
+      return a & b;
+    case Op::bit_xor:
+      return a ^ b;
+    case Op::bit_or:
+      return a | b;
+    default:
+      return std::nullopt;
   }
 }
 
 Result apply_real(Op op, double a, double b) {
   switch (op) {
-    case Op::add: return finite(a + b);
-    case Op::subtract: return finite(a - b);
-    case Op::multiply: return finite(a * b);
-    case Op::divide: return b == 0 ? Result() : finite(a / b);
-    case Op::ceil_div: return b == 0 ? Result() : finite(std::ceil(a / b));
-    default: return std::nullopt;
+    case Op::add:
+      return finite(a + b);
+    case Op::subtract:
+      return finite(a - b);
+    case Op::multiply:
+      return finite(a * b);
+    case Op::divide:
+      return b == 0 ? Result() : finite(a / b);
+    case Op::ceil_div:
+      return b == 0 ? Result() : finite(std::ceil(a / b));
+    default:
+      return std::nullopt;
   }
 }
 
@@ -97,32 +115,53 @@ Result apply(Op op, const Value& a, const Value& b) {
   const std::partial_ordering order = real ? a.real() <=> b.real() : a.integer() <=> b.integer();
   const auto common = [&](const Value& value) { return real ? Value(value.real()) : value; };
   switch (op) {
-    case Op::less: return order < 0;
-    case Op::less_equal: return order <= 0;
-    case Op::greater: return order > 0;
-    case Op::greater_equal: return order >= 0;
-    case Op::equal: return order == 0;
-    case Op::not_equal: return order != 0;
-    case Op::min: return common(order > 0 ? b : a);
-    case Op::max: return common(order < 0 ? b : a);
-    case Op::pow: return finite(std::pow(a.real(), b.real()));
-    default: return real ? apply_real(op, a.real(), b.real()) : apply_integer(op, a.integer(), b.integer());
+    case Op::less:
+      return order < 0;
+    case Op::less_equal:
+      return order <= 0;
+    case Op::greater:
+      return order > 0;
+    case Op::greater_equal:
+      return order >= 0;
+    case Op::equal:
+      return order == 0;
+    case Op::not_equal:
+      return order != 0;
+    case Op::min:
+      return common(order > 0 ? b : a);
+    case Op::max:
+      return common(order < 0 ? b : a);
+    case Op::pow:
+      return finite(std::pow(a.real(), b.real()));
+    default:
+      return real ? apply_real(op, a.real(), b.real()) : apply_integer(op, a.integer(), b.integer());
   }
 }
 
 Result apply(Op op, const Value& a) {
   switch (op) {
-    case Op::negate: return apply(Op::subtract, 0, a);
-    case Op::logical_not: return !a.truth();
-    case Op::complement: return a.is_real() ? Result() : ~a.integer();
-    case Op::abs: return a.real() < 0 ? apply(Op::negate, a) : a;
-    case Op::ceil: return std::ceil(a.real());
-    case Op::floor: return std::floor(a.real());
-    case Op::sqrt: return finite(std::sqrt(a.real()));
-    case Op::log2: return finite(std::log2(a.real()));
-    case Op::to_integer: return a.is_real() && std::abs(a.real()) >= 0x1p63 ? Result() : a.integer();
-    case Op::to_float: return finite(static_cast<float>(a.real()));
-    default: return a.real();
+    case Op::negate:
+      return apply(Op::subtract, 0, a);
+    case Op::logical_not:
+      return !a.truth();
+    case Op::complement:
+      return a.is_real() ? Result() : ~a.integer();
+    case Op::abs:
+      return a.real() < 0 ? apply(Op::negate, a) : a;
+    case Op::ceil:
+      return std::ceil(a.real());
+    case Op::floor:
+      return std::floor(a.real());
+    case Op::sqrt:
+      return finite(std::sqrt(a.real()));
+    case Op::log2:
+      return finite(std::log2(a.real()));
+    case Op::to_integer:
+      return a.is_real() && std::abs(a.real()) >= 0x1p63 ? Result() : a.integer();
+    case Op::to_float:
+      return finite(static_cast<float>(a.real()));
+    default:
+      return a.real();
   }
 }
 
@@ -186,7 +225,9 @@ std::string to_string(const Expr& expr) { return print(expr, 0); }
 
 Expr::Expr(Value value) : node_(std::make_shared<Node>(Node{.value = value})) {}
 
-Expr Expr::name(std::string name) { return Expr(std::make_shared<Node>(Node{.op = Op::name, .name = std::move(name)})); }
+Expr Expr::name(std::string name) {
+  return Expr(std::make_shared<Node>(Node{.op = Op::name, .name = std::move(name)}));
+}
 
 Expr Expr::make(Op op, std::vector<Expr> operands) {
   if (std::optional<Expr> simpler = simplify(op, operands)) return *simpler;

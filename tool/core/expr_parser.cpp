@@ -9,9 +9,9 @@ namespace winnow {
 namespace {
 
 const std::map<std::string, int, std::less<>> kTypeSizes = {
-    {"bool", 1},     {"char", 1},     {"short", 2},   {"int", 4},      {"unsigned", 4}, {"signed", 4},
-    {"long", 8},     {"float", 4},    {"double", 8},  {"size_t", 8},   {"int8_t", 1},   {"uint8_t", 1},
-    {"int16_t", 2},  {"uint16_t", 2}, {"int32_t", 4}, {"uint32_t", 4}, {"int64_t", 8},  {"uint64_t", 8}};
+    {"bool", 1},    {"char", 1},     {"short", 2},   {"int", 4},      {"unsigned", 4}, {"signed", 4},
+    {"long", 8},    {"float", 4},    {"double", 8},  {"size_t", 8},   {"int8_t", 1},   {"uint8_t", 1},
+    {"int16_t", 2}, {"uint16_t", 2}, {"int32_t", 4}, {"uint32_t", 4}, {"int64_t", 8},  {"uint64_t", 8}};
 
 Value read_number(const Token& token) {
   std::string text = token.text;
@@ -25,8 +25,9 @@ Value read_number(const Token& token) {
   int64_t integer_value = 0;
   int base = text.starts_with('0') ? 8 : 10;
   if (prefixed) base = text[1] == 'x' ? 16 : 2;
-  const std::from_chars_result read = real ? std::from_chars(text.data(), end, real_value)
-                                           : std::from_chars(text.data() + (prefixed ? 2 : 0), end, integer_value, base);
+  const std::from_chars_result read = real
+                                          ? std::from_chars(text.data(), end, real_value)
+                                          : std::from_chars(text.data() + (prefixed ? 2 : 0), end, integer_value, base);
   if (read.ec == std::errc::result_out_of_range)
     fail_input(token.where, fmt::format("{} is too large", token.text), "numbers have 64 bits");
   if (read.ec != std::errc() || read.ptr != end)
@@ -192,11 +193,13 @@ class Parser {
     const std::string plain = name.starts_with("std::") ? name.substr(5) : name;
     if (const OpSyntax* syntax = find_syntax(plain, static_cast<int>(arguments.size())))
       return make(syntax->op, std::move(arguments));
-    if (std::optional<Expr> result = vocabulary_.call ? vocabulary_.call(name, arguments) : std::nullopt) return *result;
+    if (std::optional<Expr> result = vocabulary_.call ? vocabulary_.call(name, arguments) : std::nullopt)
+      return *result;
     std::vector<std::string> known;
     for (const OpSyntax& syntax : op_syntax())
       if (syntax.precedence == 0) known.emplace_back(syntax.spelling);
-    fail_input(where, fmt::format("there is no function '{}' of {} argument(s) that can be followed", name, arguments.size()),
+    fail_input(where,
+               fmt::format("there is no function '{}' of {} argument(s) that can be followed", name, arguments.size()),
                suggest(name, known, "use min, max, ceil_div, or a function of this file that only computes a number"));
   }
 

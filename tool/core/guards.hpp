@@ -14,7 +14,8 @@ struct Assumption {
 
 /// One for every divisor and stride that follows a tunable, in the launch and in the kernel. A `vector_width` over 1
 /// says that the variant moves that many elements at once, so that any scalar may be a pitch that it must divide.
-std::vector<Assumption> assumptions_of(const KernelSpec& kernel, const Config& config, const Bindings& scalars, int vector_width);
+std::vector<Assumption> assumptions_of(const KernelSpec& kernel, const Config& config, const Bindings& scalars,
+                                       int vector_width);
 
 /// Bounds on the sizes, for a variant that starts fewer threads than the default whatever the size and has no stride.
 std::vector<Expr> coverage_bounds(const KernelSpec& kernel, const Config& config, const Bindings& scalars);
@@ -33,6 +34,7 @@ struct Prober {
 };
 
 /// The assumptions that are left after trying sizes that break them.
-std::vector<Assumption> lift_assumptions(std::vector<Assumption> assumptions, const Bindings& scalars, const Prober& prober);
+std::vector<Assumption> lift_assumptions(std::vector<Assumption> assumptions, const Bindings& scalars,
+                                         const Prober& prober);
 
 }  // namespace winnow

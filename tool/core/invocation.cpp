@@ -13,7 +13,8 @@ constexpr size_t kSpaceSampleForCounts = 20'000;
 Value must_evaluate(const Expr& expr, const Bindings& values, const WorkloadItem& item) {
   const std::optional<Value> value = expr.evaluate(values);
   if (!value)
-    fail_input(item.where, fmt::format("'{}' has no value: {} divides by zero or overflows", item.name, to_string(expr)),
+    fail_input(item.where,
+               fmt::format("'{}' has no value: {} divides by zero or overflows", item.name, to_string(expr)),
                "correct the expression");
   return *value;
 }
@@ -57,7 +58,8 @@ Fill fill_of(const WorkloadItem& item, const Layout& layout, const Bindings& sca
   return fill;
 }
 
-Buffer make_buffer(const KernelSpec& kernel, const WorkloadItem& item, const Bindings& scalars, const FileReader& read) {
+Buffer make_buffer(const KernelSpec& kernel, const WorkloadItem& item, const Bindings& scalars,
+                   const FileReader& read) {
   const Slot& slot = *find_slot(kernel, item.name);
   Buffer buffer{.name = item.name, .layout = slot.layout};
   if (item.kind == WorkloadItem::Kind::file) {
@@ -83,7 +85,8 @@ void add_writable_variables(const KernelSpec& kernel, Workload& workload) {
     if (holder.kind != Holder::Kind::writable_variable) continue;
     const auto [named, added] = workload.buffer_of.try_emplace(slot.name, workload.buffers.size());
     if (added) {
-      Buffer& buffer = workload.buffers.emplace_back(Buffer{.name = slot.name, .layout = slot.layout, .count = slot.count});
+      Buffer& buffer =
+          workload.buffers.emplace_back(Buffer{.name = slot.name, .layout = slot.layout, .count = slot.count});
       buffer.as_declared = !workload.scalars.contains(slot.name);
       if (!buffer.as_declared) buffer.fill.low = workload.scalars.at(slot.name).real();
     }
@@ -105,7 +108,8 @@ bool write_slot(const Slot& slot, const Workload& workload, const Bindings& valu
   }
   if (slot.kind != Slot::Kind::scalar) return true;
   const bool given = workload.scalars.contains(slot.name);
-  const std::optional<Value> value = given ? workload.scalars.at(slot.name) : slot.from_site.value_or(0).evaluate(values);
+  const std::optional<Value> value =
+      given ? workload.scalars.at(slot.name) : slot.from_site.value_or(0).evaluate(values);
   if (!value) return false;
   const ScalarType type = slot.layout.fields.front().type;
   const bool exact = !value->is_real() && !is_real(type) && type != ScalarType::boolean;
@@ -136,7 +140,8 @@ Bindings scalars_of(const KernelSpec& kernel, const WorkloadSpec& spec, const Bi
   return scalars;
 }
 
-Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given, const FileReader& read) {
+Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given,
+                       const FileReader& read) {
   Workload workload{.scalars = scalars_of(kernel, spec, given), .tolerance = kernel.tolerance};
   for (const WorkloadItem& item : spec) {
     if (item.kind == WorkloadItem::Kind::scalar) continue;
@@ -216,9 +221,14 @@ std::vector<Expr> hardware_limits(const Geometry& geometry) {
     return both(at_most(low, value), at_most(value, high));
   };
   const auto& [grid, block, shared] = geometry;
-  return {within(grid[0], 1, 0x7FFFFFFF), within(grid[1], 1, 65535), within(grid[2], 1, 65535),
-          within(block[0], 1, 1024),      within(block[1], 1, 1024), within(block[2], 1, 64),
-          at_most(block[0] * block[1] * block[2], 1024),             within(shared, 0, Expr::name(kGpuMaxShared))};
+  return {within(grid[0], 1, 0x7FFFFFFF),
+          within(grid[1], 1, 65535),
+          within(grid[2], 1, 65535),
+          within(block[0], 1, 1024),
+          within(block[1], 1, 1024),
+          within(block[2], 1, 64),
+          at_most(block[0] * block[1] * block[2], 1024),
+          within(shared, 0, Expr::name(kGpuMaxShared))};
 }
 
 }  // namespace winnow

@@ -14,7 +14,8 @@ using FileReader = std::function<std::shared_ptr<const std::string>(const Worklo
 Bindings scalars_of(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given);
 
 /// A buffer whose count depends on tunables gets the largest count that any allowed configuration needs.
-Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given, const FileReader& read);
+Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given,
+                       const FileReader& read);
 
 /// None if the geometry or an argument is undefined for this configuration.
 std::optional<Invocation> make_invocation(const KernelSpec& kernel, const Workload& workload, const Config& config);

@@ -72,7 +72,8 @@ bool Space::for_each(const std::function<bool(const Config&)>& visit) const {
 
 Config Space::draw_unconstrained(Random& random) const {
   Config config;
-  for (const Parameter& parameter : parameters_) config.push_back(parameter.values[draw(random, parameter.values.size())]);
+  for (const Parameter& parameter : parameters_)
+    config.push_back(parameter.values[draw(random, parameter.values.size())]);
   return config;
 }
 

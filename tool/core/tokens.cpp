@@ -75,7 +75,8 @@ std::vector<Token> tokenize(std::string_view text, Location origin) {
   return tokens;
 }
 
-TokenCursor::TokenCursor(std::span<const Token> tokens, Location end) : tokens_(tokens), end_{.where = std::move(end)} {}
+TokenCursor::TokenCursor(std::span<const Token> tokens, Location end)
+    : tokens_(tokens), end_{.where = std::move(end)} {}
 
 const Token& TokenCursor::peek(size_t ahead) const {
   return next_ + ahead < tokens_.size() ? tokens_[next_ + ahead] : end_;

@@ -30,8 +30,8 @@ struct Buffer {
   size_t count = 0;
   Fill fill;
   std::shared_ptr<const std::string> contents;  ///< From a file, in place of `fill`.
-  std::string variable;      ///< If set, the buffer is this `__device__` variable.
-  bool as_declared = false;  ///< That variable keeps its initializer.
+  std::string variable;                         ///< If set, the buffer is this `__device__` variable.
+  bool as_declared = false;                     ///< That variable keeps its initializer.
   bool compared = true;
 
   size_t bytes() const { return count * layout.size; }

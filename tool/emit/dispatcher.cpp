@@ -10,16 +10,21 @@
 namespace winnow {
 namespace {
 
-constexpr std::array<std::string_view, 7> kParts = {"grid_dim.x", "grid_dim.y", "grid_dim.z", "block_dim.x", "block_dim.y", "block_dim.z", "shared_bytes"};
-constexpr std::string_view kConfiguration = "<<<winnow_launch.grid_dim, winnow_launch.block_dim, winnow_launch.shared_bytes, winnow_launch.cuda_stream>>>";
+constexpr std::array<std::string_view, 7> kParts = {"grid_dim.x",  "grid_dim.y",  "grid_dim.z",  "block_dim.x",
+                                                    "block_dim.y", "block_dim.z", "shared_bytes"};
+constexpr std::string_view kConfiguration =
+    "<<<winnow_launch.grid_dim, winnow_launch.block_dim, winnow_launch.shared_bytes, winnow_launch.cuda_stream>>>";
 
 std::string_view type_name(ScalarType type) {
-  constexpr std::array<std::string_view, 13> kNames = {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long long",
-                                                       "unsigned long long", "::__half", "::__nv_bfloat16", "float", "double"};
+  constexpr std::array<std::string_view, 13> kNames = {
+      "bool",      "signed char",        "unsigned char", "short",           "unsigned short", "int",   "unsigned",
+      "long long", "unsigned long long", "::__half",      "::__nv_bfloat16", "float",          "double"};
   return kNames.at(static_cast<size_t>(type));
 }
 
-std::string declarable(const std::string& type) { return type.find_first_of("([") == std::string::npos ? type : fmt::format("::winnow::runtime::Same<{}>", type); }
+std::string declarable(const std::string& type) {
+  return type.find_first_of("([") == std::string::npos ? type : fmt::format("::winnow::runtime::Same<{}>", type);
+}
 
 class Writer {
  public:
@@ -27,8 +32,10 @@ class Writer {
 
   std::string parameters() const {
     std::vector<std::string> list = {"::winnow::runtime::Launch winnow_launch"};
-    for (const auto& [name, spelling] : site_.launcher_scalars) list.push_back(fmt::format("{} {}", is_real_variable(name) ? "double" : "long long", variable(name)));
-    for (size_t i = 0; i < site_.arguments; ++i) list.push_back(fmt::format("{} winnow_{}", declarable(kernel_.holders[i].type), i));
+    for (const auto& [name, spelling] : site_.launcher_scalars)
+      list.push_back(fmt::format("{} {}", is_real_variable(name) ? "double" : "long long", variable(name)));
+    for (size_t i = 0; i < site_.arguments; ++i)
+      list.push_back(fmt::format("{} winnow_{}", declarable(kernel_.holders[i].type), i));
     return fmt::format("{}", fmt::join(list, ", "));
   }
 
@@ -37,61 +44,104 @@ class Writer {
     std::string cases;
     for (size_t i = 0; i < table_.entries.size(); ++i) {
       const TableEntry& entry = table_.entries[i];
-      const std::string suffix = suffix_of(table_, entry), kernel = kernel_expression(*entry.kernel, entry.config, suffix);
+      const std::string suffix = suffix_of(table_, entry),
+                        kernel = kernel_expression(*entry.kernel, entry.config, suffix);
       const bool dispatched = is_dispatched(table_, entry);
-      variants.push_back(fmt::format("      {{{}, {}}},\n", dispatched ? address(kernel) : "nullptr", suffix.empty() ? 0 : entry.code_arch));
+      variants.push_back(fmt::format("      {{{}, {}}},\n", dispatched ? address(kernel) : "nullptr",
+                                     suffix.empty() ? 0 : entry.code_arch));
       if (dispatched) cases += fmt::format("      case {}:\n{}", i, attempt(entry, kernel));
     }
-    for (const std::string& name : size_names(table_)) sizes.push_back(fmt::format("static_cast<double>({}), ", scalar(name)));
+    for (const std::string& name : size_names(table_))
+      sizes.push_back(fmt::format("static_cast<double>({}), ", scalar(name)));
     const std::string original = kernel_expression(kernel_, table_.base);
     std::string out = "{\n";
-    for (const auto& [name, spelling] : site_.launcher_scalars) out += fmt::format("  static_cast<void>({});\n", variable(name));
-    out += fmt::format("  static const ::winnow::runtime::Variant winnow_variants[] = {{\n{}      {{nullptr, 0}}}};\n", fmt::join(variants, ""));
-    out += fmt::format("  static const ::winnow::runtime::Site winnow_site = {{\n      &{}::{}, winnow_variants, {}, WINNOW_ALLOW_UNVERIFIED != 0}};\n", tables, table_.identifier, address(original));
-    out += fmt::format("  static ::winnow::runtime::DeviceStates winnow_devices;\n  const double winnow_sizes[] = {{{}0}};\n", fmt::join(sizes, ""));
-    out += fmt::format("  ::winnow::runtime::Choice winnow_choice(winnow_site, winnow_devices, winnow_sizes);\n  winnow_choice.expect_as_tuned({});\n", as_tuned());
-    out += "  for (int winnow_variant = winnow_choice.next_variant(); winnow_variant >= 0; winnow_variant = winnow_choice.next_variant()) {\n";
-    if (!cases.empty()) out += fmt::format("    switch (winnow_variant) {{\n{}      default:\n        break;\n    }}\n", cases);
+    for (const auto& [name, spelling] : site_.launcher_scalars)
+      out += fmt::format("  static_cast<void>({});\n", variable(name));
+    out += fmt::format("  static const ::winnow::runtime::Variant winnow_variants[] = {{\n{}      {{nullptr, 0}}}};\n",
+                       fmt::join(variants, ""));
+    out += fmt::format(
+        "  static const ::winnow::runtime::Site winnow_site = {{\n      &{}::{}, winnow_variants, {}, "
+        "WINNOW_ALLOW_UNVERIFIED != 0}};\n",
+        tables, table_.identifier, address(original));
+    out += fmt::format(
+        "  static ::winnow::runtime::DeviceStates winnow_devices;\n  const double winnow_sizes[] = {{{}0}};\n",
+        fmt::join(sizes, ""));
+    out += fmt::format(
+        "  ::winnow::runtime::Choice winnow_choice(winnow_site, winnow_devices, winnow_sizes);\n  "
+        "winnow_choice.expect_as_tuned({});\n",
+        as_tuned());
+    out +=
+        "  for (int winnow_variant = winnow_choice.next_variant(); winnow_variant >= 0; winnow_variant = "
+        "winnow_choice.next_variant()) {\n";
+    if (!cases.empty())
+      out += fmt::format("    switch (winnow_variant) {{\n{}      default:\n        break;\n    }}\n", cases);
     return out + fmt::format("  }}\n  {}{}({});\n}}\n", original, kConfiguration, arguments());
   }
 
  private:
-  std::string variable(const std::string& name) const { return fmt::format("winnow_scalar_{}", std::distance(site_.launcher_scalars.begin(), site_.launcher_scalars.find(name))); }
+  std::string variable(const std::string& name) const {
+    return fmt::format("winnow_scalar_{}",
+                       std::distance(site_.launcher_scalars.begin(), site_.launcher_scalars.find(name)));
+  }
   bool is_real_variable(const std::string& name) const { return site_.real_scalars.contains(name); }
 
-  std::string member(const Slot& slot, std::string_view type) const { return fmt::format("::winnow::runtime::member_at<{}>(winnow_{}, {})", type, slot.holder, slot.offset); }
+  std::string member(const Slot& slot, std::string_view type) const {
+    return fmt::format("::winnow::runtime::member_at<{}>(winnow_{}, {})", type, slot.holder, slot.offset);
+  }
 
   std::string scalar(const std::string& name) const {
-    if (name.starts_with("gpu.")) return name == kGpuSmCount ? "winnow_choice.sm_count()" : name == kGpuArch ? "winnow_choice.gpu_arch()" : "winnow_choice.max_shared_bytes()";
+    if (name.starts_with("gpu."))
+      return name == kGpuSmCount ? "winnow_choice.sm_count()"
+             : name == kGpuArch  ? "winnow_choice.gpu_arch()"
+                                 : "winnow_choice.max_shared_bytes()";
     if (site_.launcher_scalars.contains(name)) return variable(name);
     const Slot& slot = *find_slot(kernel_, name);
     // An argument that the launch leaves out has its default.
     if (slot.holder >= site_.arguments) return cpp(slot.from_site.value_or(0));
     const ScalarType type = slot.layout.fields.front().type;
-    const std::string value = slot.member.empty() ? fmt::format("winnow_{}", slot.holder) : member(slot, type_name(type));
-    return is_real(type) ? fmt::format("static_cast<double>(static_cast<{}>({}))", type == ScalarType::f64 ? "double" : "float", value) : fmt::format("static_cast<long long>({})", value);
+    const std::string value =
+        slot.member.empty() ? fmt::format("winnow_{}", slot.holder) : member(slot, type_name(type));
+    return is_real(type) ? fmt::format("static_cast<double>(static_cast<{}>({}))",
+                                       type == ScalarType::f64 ? "double" : "float", value)
+                         : fmt::format("static_cast<long long>({})", value);
   }
 
   std::string cpp(const Expr& expr) const {
-    if (const std::optional<Value> value = expr.constant()) return fmt::format(fmt::runtime(value->real() < 0 ? "({}{})" : "{}{}"), to_string(*value), value->is_real() ? "" : "LL");
+    if (const std::optional<Value> value = expr.constant())
+      return fmt::format(fmt::runtime(value->real() < 0 ? "({}{})" : "{}{}"), to_string(*value),
+                         value->is_real() ? "" : "LL");
     if (expr.op() == Op::name) return scalar(expr.name());
     std::vector<std::string> in;
     for (const Expr& operand : expr.operands()) in.push_back(cpp(operand));
     const Op op = expr.op();
     const OpSyntax& syntax = syntax_of(op);
-    if ((op == Op::divide || op == Op::remainder || op == Op::ceil_div) && !expr.operands()[1].constant().value_or(0).truth()) in[1] = fmt::format("winnow_choice.nonzero({})", in[1]);
+    if ((op == Op::divide || op == Op::remainder || op == Op::ceil_div) &&
+        !expr.operands()[1].constant().value_or(0).truth())
+      in[1] = fmt::format("winnow_choice.nonzero({})", in[1]);
     if (op == Op::select) return fmt::format("({} != 0 ? {} : {})", in[0], in[1], in[2]);
     if (op == Op::logical_not) return fmt::format("static_cast<long long>({} == 0)", in[0]);
-    if (op == Op::logical_and || op == Op::logical_or) return fmt::format("static_cast<long long>({} != 0 {} {} != 0)", in[0], syntax.spelling, in[1]);
-    if (op >= Op::less && op <= Op::not_equal) return fmt::format("static_cast<long long>({} {} {})", in[0], syntax.spelling, in[1]);
-    if (syntax.precedence > 0) return in.size() == 1 ? fmt::format("({}{})", syntax.spelling, in[0]) : fmt::format("({} {} {})", in[0], syntax.spelling, in[1]);
-    if (op == Op::to_integer || op == Op::to_double) return fmt::format("static_cast<{}>({})", op == Op::to_double ? "double" : "long long", in[0]);
+    if (op == Op::logical_and || op == Op::logical_or)
+      return fmt::format("static_cast<long long>({} != 0 {} {} != 0)", in[0], syntax.spelling, in[1]);
+    if (op >= Op::less && op <= Op::not_equal)
+      return fmt::format("static_cast<long long>({} {} {})", in[0], syntax.spelling, in[1]);
+    if (syntax.precedence > 0)
+      return in.size() == 1 ? fmt::format("({}{})", syntax.spelling, in[0])
+                            : fmt::format("({} {} {})", in[0], syntax.spelling, in[1]);
+    if (op == Op::to_integer || op == Op::to_double)
+      return fmt::format("static_cast<{}>({})", op == Op::to_double ? "double" : "long long", in[0]);
     if (op == Op::to_float) return fmt::format("static_cast<double>(static_cast<float>({}))", in[0]);
-    const std::string_view own = op == Op::min ? "least_of" : op == Op::max ? "greatest_of" : op == Op::ceil_div ? "quotient_up" : "";
-    return fmt::format("{}({})", own.empty() ? fmt::format("(::std::{})", syntax.spelling) : fmt::format("::winnow::runtime::{}", own), fmt::join(in, ", "));
+    const std::string_view own = op == Op::min        ? "least_of"
+                                 : op == Op::max      ? "greatest_of"
+                                 : op == Op::ceil_div ? "quotient_up"
+                                                      : "";
+    return fmt::format(
+        "{}({})", own.empty() ? fmt::format("(::std::{})", syntax.spelling) : fmt::format("::winnow::runtime::{}", own),
+        fmt::join(in, ", "));
   }
 
-  std::string integer(const Expr& expr) const { return cpp(expr.constant() ? Expr(expr.constant()->integer()) : Expr::make(Op::to_integer, {expr})); }
+  std::string integer(const Expr& expr) const {
+    return cpp(expr.constant() ? Expr(expr.constant()->integer()) : Expr::make(Op::to_integer, {expr}));
+  }
 
   std::string arguments() const {
     std::string list;
@@ -109,7 +159,8 @@ class Writer {
   std::vector<const Slot*> following_slots(const KernelSpec& kernel) const {
     std::vector<const Slot*> slots;
     for (const Slot& slot : kernel.slots)
-      if (slot.from_site && slot.from_site->mentions(tunable_names(kernel)) && slot.holder < site_.arguments) slots.push_back(&slot);
+      if (slot.from_site && slot.from_site->mentions(tunable_names(kernel)) && slot.holder < site_.arguments)
+        slots.push_back(&slot);
     return slots;
   }
 
@@ -118,11 +169,14 @@ class Writer {
     const Bindings base = bindings_of(kernel_, table_.base);
     std::vector<std::string> tests;
     for (size_t i = 0; const Expr& part : kernel_.geometry.parts()) {
-      if (!kernel_.restated[i]) tests.push_back(fmt::format("static_cast<long long>(winnow_launch.{}) == {}", kParts[i], integer(part.substitute(base))));
+      if (!kernel_.restated[i])
+        tests.push_back(
+            fmt::format("static_cast<long long>(winnow_launch.{}) == {}", kParts[i], integer(part.substitute(base))));
       ++i;
     }
     for (const Slot* slot : following_slots(kernel_))
-      if (!is_real(slot->layout.fields.front().type)) tests.push_back(fmt::format("{} == {}", scalar(slot->name), integer(slot->from_site->substitute(base))));
+      if (!is_real(slot->layout.fields.front().type))
+        tests.push_back(fmt::format("{} == {}", scalar(slot->name), integer(slot->from_site->substitute(base))));
     return tests.empty() ? "true" : fmt::format("\n      {}", fmt::join(tests, " &&\n      "));
   }
 
@@ -132,15 +186,20 @@ class Writer {
     for (const Expr& constraint : entry.kernel->constraints) conditions.push_back(constraint.substitute(values));
     std::string out;
     for (const Expr& condition : conditions)
-      if (condition != Expr(1)) out += fmt::format("        if ({} == 0) break;  // {}\n", cpp(condition), to_string(condition));
+      if (condition != Expr(1))
+        out += fmt::format("        if ({} == 0) break;  // {}\n", cpp(condition), to_string(condition));
     for (const auto& [name, bytes] : entry.selection.guards.alignment)
-      if (const Slot* slot = find_slot(kernel_, name); slot && slot->kind == Slot::Kind::pointer && slot->holder < site_.arguments)
-        out += fmt::format("        if ({} % {} != 0) break;  // {}\n", member(*slot, "::std::uintptr_t"), std::max(1, bytes), name);
+      if (const Slot* slot = find_slot(kernel_, name);
+          slot && slot->kind == Slot::Kind::pointer && slot->holder < site_.arguments)
+        out += fmt::format("        if ({} % {} != 0) break;  // {}\n", member(*slot, "::std::uintptr_t"),
+                           std::max(1, bytes), name);
     std::vector<std::string> parts;
     for (const Expr& part : entry.kernel->geometry.parts()) parts.push_back(integer(part.substitute(values)));
     out += fmt::format("        if (!winnow_choice.admits({{{}}}, winnow_launch)) break;\n", fmt::join(parts, ", "));
     for (const Slot* slot : following_slots(*entry.kernel))
-      out += fmt::format("        ::winnow::runtime::set_member_at<{}>(winnow_{}, {}, {});\n", type_name(slot->layout.fields.front().type), slot->holder, slot->offset, cpp(slot->from_site->substitute(values)));
+      out += fmt::format("        ::winnow::runtime::set_member_at<{}>(winnow_{}, {}, {});\n",
+                         type_name(slot->layout.fields.front().type), slot->holder, slot->offset,
+                         cpp(slot->from_site->substitute(values)));
     return out + fmt::format("        {}{}({});\n        return;\n", kernel, kConfiguration, arguments());
   }
 
@@ -151,7 +210,8 @@ class Writer {
 
 }  // namespace
 
-Dispatcher write_dispatcher(const LaunchTable& table, const Site& site, const std::string& name, const std::string& tables) {
+Dispatcher write_dispatcher(const LaunchTable& table, const Site& site, const std::string& name,
+                            const std::string& tables) {
   const Writer writer(table, site);
   return {name, fmt::format("static inline void {}({})", name, writer.parameters()), writer.body(tables)};
 }

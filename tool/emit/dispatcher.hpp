@@ -12,6 +12,7 @@ struct Dispatcher {
 };
 
 /// `tables` is the namespace of the file's tables.
-Dispatcher write_dispatcher(const LaunchTable& table, const Site& site, const std::string& name, const std::string& tables);
+Dispatcher write_dispatcher(const LaunchTable& table, const Site& site, const std::string& name,
+                            const std::string& tables);
 
 }  // namespace winnow

@@ -29,7 +29,8 @@ class Editor {
   std::string render(const SourceFile& file) {
     open_.insert(file.path);
     std::vector<Edit> edits;
-    std::ranges::copy_if(edits_, std::back_inserter(edits), [&](const Edit& edit) { return edit.span.file == file.path; });
+    std::ranges::copy_if(edits_, std::back_inserter(edits),
+                         [&](const Edit& edit) { return edit.span.file == file.path; });
     for (const Include& include : file.includes) edits.push_back(edit_for(file, include));
     if (file.pragma_once) edits.push_back({*file.pragma_once, "#define " + once_macro(file)});
     std::vector<std::tuple<size_t, size_t, bool, size_t>> order;
@@ -43,8 +44,12 @@ class Editor {
     for (const auto& [begin, end, on_the_line, index] : order) {
       if (begin < done) continue;
       out.append(text.substr(done, begin - done));
-      if (on_the_line) out.append(edits[index].text).append(std::ranges::count(text.substr(begin, end - begin), '\n'), '\n');
-      if (!on_the_line) out += fmt::format("\n{}\n{}", edits[index].text, line_directive(static_cast<int>(std::ranges::count(text.substr(0, end), '\n')) + 1, file.path));
+      if (on_the_line)
+        out.append(edits[index].text).append(std::ranges::count(text.substr(begin, end - begin), '\n'), '\n');
+      if (!on_the_line)
+        out +=
+            fmt::format("\n{}\n{}", edits[index].text,
+                        line_directive(static_cast<int>(std::ranges::count(text.substr(0, end), '\n')) + 1, file.path));
       done = end;
     }
     open_.erase(file.path);
@@ -58,9 +63,13 @@ class Editor {
   Edit edit_for(const SourceFile& file, const Include& include) {
     const auto header = std::ranges::find(plan_.files, include.target, &SourceFile::path);
     const std::string path = '"' + include.target + '"';
-    if (!inlines_ || header == plan_.files.end() || include.begin == include.name_begin) return {{file.path, include.name_begin, include.name_end}, path};
-    const std::string contents = include.entered && !open_.contains(header->path) ? render(*header) : "#include " + path + "\n";
-    return {{file.path, include.begin, include.end}, header->pragma_once ? fmt::format("#ifndef {}\n{}#endif", once_macro(*header), contents) : contents, true};
+    if (!inlines_ || header == plan_.files.end() || include.begin == include.name_begin)
+      return {{file.path, include.name_begin, include.name_end}, path};
+    const std::string contents =
+        include.entered && !open_.contains(header->path) ? render(*header) : "#include " + path + "\n";
+    return {{file.path, include.begin, include.end},
+            header->pragma_once ? fmt::format("#ifndef {}\n{}#endif", once_macro(*header), contents) : contents,
+            true};
   }
 
   const SourcePlan& plan_;
@@ -82,7 +91,8 @@ void add_copies(const LaunchTable& table, std::vector<Edit>& edits) {
   for (const TableEntry& entry : table.entries) {
     const std::string suffix = suffix_of(table, entry);
     if (!is_dispatched(table, entry) || !done.insert(suffix).second) continue;
-    for (Insertion& copy : render_copies(*entry.kernel, {entry.config, table.base, suffix, entry.code_arch})) edits.push_back({copy.at, std::move(copy.text), true});
+    for (Insertion& copy : render_copies(*entry.kernel, {entry.config, table.base, suffix, entry.code_arch}))
+      edits.push_back({copy.at, std::move(copy.text), true});
   }
 }
 
@@ -90,7 +100,9 @@ void add_copies(const LaunchTable& table, std::vector<Edit>& edits) {
 void add_call(const Site& site, const Dispatcher& dispatcher, std::vector<Edit>& edits) {
   std::string uses, scalars;
   for (const std::string& local : site.callee_locals) uses += fmt::format("static_cast<void>({}), ", local);
-  for (const auto& [name, spelling] : site.launcher_scalars) scalars += fmt::format(", static_cast<{}>({})", site.real_scalars.contains(name) ? "double" : "long long", spelling);
+  for (const auto& [name, spelling] : site.launcher_scalars)
+    scalars +=
+        fmt::format(", static_cast<{}>({})", site.real_scalars.contains(name) ? "double" : "long long", spelling);
   edits.push_back({site.declare_at, dispatcher.signature + "; "});
   edits.push_back({site.opening, fmt::format("({}{}(::winnow::runtime::Launch(", uses, dispatcher.name)});
   edits.push_back({site.middle, fmt::format("){}{}", scalars, site.arguments > 0 ? ", " : "")});
@@ -99,21 +111,29 @@ void add_call(const Site& site, const Dispatcher& dispatcher, std::vector<Edit>&
 
 }  // namespace
 
-std::string generated_source(const SourcePlan& plan, const std::string& stem, std::span<const LaunchTable> tables, bool allow_unverified) {
+std::string generated_source(const SourcePlan& plan, const std::string& stem, std::span<const LaunchTable> tables,
+                             bool allow_unverified) {
   std::vector<Edit> edits;
   std::string definitions;
   for (const LaunchTable& table : tables) {
     add_fixed_values(table, edits);
     add_copies(table, edits);
     for (size_t i = 0; const Site& site : table.kernel->sites) {
-      const Dispatcher dispatcher = write_dispatcher(table, site, fmt::format("winnow_launch_{}_{}", table.identifier, i++), "::winnow::tables::" + as_identifier(stem));
+      const Dispatcher dispatcher =
+          write_dispatcher(table, site, fmt::format("winnow_launch_{}_{}", table.identifier, i++),
+                           "::winnow::tables::" + as_identifier(stem));
       add_call(site, dispatcher, edits);
-      definitions += fmt::format("\n{}{}{} {}{}\n", fmt::join(site.namespaces, " "), site.namespaces.empty() ? "" : "\n", dispatcher.signature, dispatcher.body, std::string(site.namespaces.size(), '}'));
+      definitions +=
+          fmt::format("\n{}{}{} {}{}\n", fmt::join(site.namespaces, " "), site.namespaces.empty() ? "" : "\n",
+                      dispatcher.signature, dispatcher.body, std::string(site.namespaces.size(), '}'));
     }
   }
-  return fmt::format("// Written by Winnow. Do not edit.\n#ifndef WINNOW_ALLOW_UNVERIFIED\n#define WINNOW_ALLOW_UNVERIFIED {:d}\n#endif\n"
-                     "#include \"{}.winnow.hpp\"\n#include \"winnow/dispatch.hpp\"\n{}\n{}{}",
-                     allow_unverified, stem, Editor(plan, std::move(edits)).render(plan.files.front()), line_directive(1, "<winnow dispatchers>"), definitions);
+  return fmt::format(
+      "// Written by Winnow. Do not edit.\n#ifndef WINNOW_ALLOW_UNVERIFIED\n#define WINNOW_ALLOW_UNVERIFIED "
+      "{:d}\n#endif\n"
+      "#include \"{}.winnow.hpp\"\n#include \"winnow/dispatch.hpp\"\n{}\n{}{}",
+      allow_unverified, stem, Editor(plan, std::move(edits)).render(plan.files.front()),
+      line_directive(1, "<winnow dispatchers>"), definitions);
 }
 
 }  // namespace winnow

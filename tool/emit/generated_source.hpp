@@ -6,6 +6,7 @@
 namespace winnow {
 
 /// It includes `<stem>.winnow.hpp` and `winnow/dispatch.hpp` from its own folder.
-std::string generated_source(const SourcePlan& plan, const std::string& stem, std::span<const LaunchTable> tables, bool allow_unverified);
+std::string generated_source(const SourcePlan& plan, const std::string& stem, std::span<const LaunchTable> tables,
+                             bool allow_unverified);
 
 }  // namespace winnow

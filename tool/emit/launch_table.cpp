@@ -11,10 +11,12 @@ namespace winnow {
 namespace {
 
 /// Defines an array and returns its name, or `nullptr` if it would be empty.
-std::string define_array(std::string& out, std::string_view type, const std::string& name, const std::vector<std::string>& items) {
+std::string define_array(std::string& out, std::string_view type, const std::string& name,
+                         const std::vector<std::string>& items) {
   if (items.empty()) return "nullptr";
   const bool records = items.front().starts_with('{');
-  out += fmt::format("constexpr {} {}[] = {{{}{}{}}};\n", type, name, records ? "\n    " : "", fmt::join(items, records ? ",\n    " : ", "), records ? ",\n" : "");
+  out += fmt::format("constexpr {} {}[] = {{{}{}{}}};\n", type, name, records ? "\n    " : "",
+                     fmt::join(items, records ? ",\n    " : ", "), records ? ",\n" : "");
   return name;
 }
 
@@ -29,51 +31,79 @@ std::vector<std::string> each_as(const Range& range, const Format& format) {
 std::string table_text(const LaunchTable& table) {
   const std::string& name = table.identifier;
   const std::vector<std::string> sizes = size_names(table);
-  const auto numbers = [](const Config& config) { return each_as(config, [](int64_t value) { return to_string(Expr(value)); }); };
+  const auto numbers = [](const Config& config) {
+    return each_as(config, [](int64_t value) { return to_string(Expr(value)); });
+  };
   std::string out;
-  const std::string tunables = define_array(out, "const char*", name + "_tunables", each_as(table.kernel->tunables, [](const Tunable& tunable) { return string_literal(tunable.name); }));
+  const std::string tunables = define_array(
+      out, "const char*", name + "_tunables",
+      each_as(table.kernel->tunables, [](const Tunable& tunable) { return string_literal(tunable.name); }));
   const std::string defaults = define_array(out, "long long", name + "_defaults", numbers(table.base));
-  const std::string scalars = define_array(out, "const char*", name + "_scalars", each_as(sizes, [](const std::string& size) { return string_literal(size); }));
+  const std::string scalars =
+      define_array(out, "const char*", name + "_scalars",
+                   each_as(sizes, [](const std::string& size) { return string_literal(size); }));
   std::map<int, std::vector<std::string>> by_arch;
   for (size_t i = 0; const TableEntry& entry : table.entries) {
     const Selection& chosen = entry.selection;
-    const std::string config = define_array(out, "long long", fmt::format("{}_config_{}", name, i), numbers(entry.config));
-    const std::string tuned = define_array(out, "double", fmt::format("{}_sizes_{}", name, i++), each_as(sizes, [&](const std::string& size) { return to_string(Value(chosen.workload.at(size).real())); }));
-    const std::string_view source = entry.config == table.base ? "fallback" : chosen.source == Selection::Source::measured ? "measured" : "predicted";
-    by_arch[chosen.arch].push_back(fmt::format("{{{}, {}, {}, {}, ::winnow::runtime::Source::{}, {}, {:.5g}}}", string_literal(chosen.gpu), string_literal(chosen.device), config, tuned, source, chosen.verified, chosen.time_ms));
+    const std::string config =
+        define_array(out, "long long", fmt::format("{}_config_{}", name, i), numbers(entry.config));
+    const std::string tuned = define_array(
+        out, "double", fmt::format("{}_sizes_{}", name, i++),
+        each_as(sizes, [&](const std::string& size) { return to_string(Value(chosen.workload.at(size).real())); }));
+    const std::string_view source = entry.config == table.base                     ? "fallback"
+                                    : chosen.source == Selection::Source::measured ? "measured"
+                                                                                   : "predicted";
+    by_arch[chosen.arch].push_back(fmt::format("{{{}, {}, {}, {}, ::winnow::runtime::Source::{}, {}, {:.5g}}}",
+                                               string_literal(chosen.gpu), string_literal(chosen.device), config, tuned,
+                                               source, chosen.verified, chosen.time_ms));
   }
   const std::vector<std::string> archs = each_as(by_arch, [&](const auto& arch) {
-    return fmt::format("{{{}, {}, {}}}", arch.first, define_array(out, "::winnow::runtime::Entry", fmt::format("{}_sm_{}", name, arch.first), arch.second), arch.second.size());
+    return fmt::format(
+        "{{{}, {}, {}}}", arch.first,
+        define_array(out, "::winnow::runtime::Entry", fmt::format("{}_sm_{}", name, arch.first), arch.second),
+        arch.second.size());
   });
   const std::string arch_array = define_array(out, "::winnow::runtime::ArchTable", name + "_archs", archs);
-  return out + fmt::format("__attribute__((unused)) constexpr ::winnow::runtime::Table {} = {{\n    {}, {}, {}, {}, {}, {}, {}, {}}};\n", name, string_literal(table.kernel->name), tunables, defaults,
-                           table.base.size(), scalars, sizes.size(), arch_array, archs.size());
+  return out + fmt::format(
+                   "__attribute__((unused)) constexpr ::winnow::runtime::Table {} = {{\n    {}, {}, {}, {}, {}, {}, "
+                   "{}, {}}};\n",
+                   name, string_literal(table.kernel->name), tunables, defaults, table.base.size(), scalars,
+                   sizes.size(), arch_array, archs.size());
 }
 
 }  // namespace
 
-bool is_dispatched(const LaunchTable& table, const TableEntry& entry) { return entry.config != table.base && base_of(*table.kernel, entry.config) == table.base; }
+bool is_dispatched(const LaunchTable& table, const TableEntry& entry) {
+  return entry.config != table.base && base_of(*table.kernel, entry.config) == table.base;
+}
 
 std::string suffix_of(const LaunchTable& table, const TableEntry& entry) {
   const Space space(parameters_of(*table.kernel), {});
   const Config variant = space.variant_of(entry.config);
   if (variant == space.variant_of(table.base)) return {};
-  return "_winnow_" + hash_of({table.identifier, entry.selection.fingerprint, fmt::format("{} {}", entry.code_arch, fmt::join(variant, " "))}).substr(0, 10);
+  return "_winnow_" + hash_of({table.identifier, entry.selection.fingerprint,
+                               fmt::format("{} {}", entry.code_arch, fmt::join(variant, " "))})
+                          .substr(0, 10);
 }
 
 std::vector<std::string> size_names(const LaunchTable& table) {
   std::vector<std::string> names;
   for (const std::string& name : launch_scalars(*table.kernel)) {
-    const auto is_size = [&](const TableEntry& entry) { return entry.selection.workload.contains(name) && !entry.selection.workload.at(name).is_real(); };
+    const auto is_size = [&](const TableEntry& entry) {
+      return entry.selection.workload.contains(name) && !entry.selection.workload.at(name).is_real();
+    };
     if (!table.entries.empty() && std::ranges::all_of(table.entries, is_size)) names.push_back(name);
   }
   return names;
 }
 
 std::string as_identifier(std::string_view text) {
-  static const Names kKeywords = {"auto", "bool", "case", "char", "class", "const", "default", "delete", "do", "double", "else", "enum", "export", "float", "for",
-                                  "if", "inline", "int", "linux", "long", "namespace", "new", "operator", "register", "short", "signed", "static", "struct",
-                                  "switch", "template", "this", "try", "union", "unix", "unsigned", "using", "virtual", "void", "volatile", "while", "and", "or", "not", "xor"};
+  static const Names kKeywords = {
+      "auto",    "bool",   "case",      "char",   "class",    "const",    "default", "delete",   "do",
+      "double",  "else",   "enum",      "export", "float",    "for",      "if",      "inline",   "int",
+      "linux",   "long",   "namespace", "new",    "operator", "register", "short",   "signed",   "static",
+      "struct",  "switch", "template",  "this",   "try",      "union",    "unix",    "unsigned", "using",
+      "virtual", "void",   "volatile",  "while",  "and",      "or",       "not",     "xor"};
   std::string identifier = text.empty() || std::isdigit(text[0] & 0xFF) != 0 ? "_" : "";
   for (const char c : text) identifier += std::isalnum(c & 0xFF) != 0 ? c : '_';
   return kKeywords.contains(identifier) ? identifier + "_" : identifier;
@@ -81,8 +111,11 @@ std::string as_identifier(std::string_view text) {
 
 std::string table_header(const std::string& stem, std::span<const LaunchTable> tables) {
   const std::string name = as_identifier(stem);
-  std::string out = fmt::format("// Launch tables, written by Winnow from the lock file. Do not edit.\n#ifndef WINNOW_TABLES_{0}\n#define WINNOW_TABLES_{0}\n\n"
-                                "#include \"winnow/table.hpp\"\n\nnamespace winnow {{\nnamespace tables {{\nnamespace {0} {{\n", name);
+  std::string out = fmt::format(
+      "// Launch tables, written by Winnow from the lock file. Do not edit.\n#ifndef WINNOW_TABLES_{0}\n#define "
+      "WINNOW_TABLES_{0}\n\n"
+      "#include \"winnow/table.hpp\"\n\nnamespace winnow {{\nnamespace tables {{\nnamespace {0} {{\n",
+      name);
   for (const LaunchTable& table : tables) out += "\n" + table_text(table);
   return out + fmt::format("\n}}  // namespace {}\n}}  // namespace tables\n}}  // namespace winnow\n\n#endif\n", name);
 }

@@ -15,8 +15,8 @@ struct TableEntry {
 
 struct LaunchTable {
   const KernelSpec* kernel = nullptr;
-  std::string identifier;  ///< Unique in its file.
-  Config base;             ///< The defaults, with the values that fixed tunables get.
+  std::string identifier;           ///< Unique in its file.
+  Config base;                      ///< The defaults, with the values that fixed tunables get.
   std::vector<TableEntry> entries;  ///< By architecture.
 };
 

@@ -18,8 +18,8 @@ Assignment parse_assignment(TokenCursor item) {
 }
 
 /// `keys`, if there are any, are the only names that the clause takes.
-void add_assignments(const std::vector<TokenCursor>& items, std::string_view clause, const std::vector<std::string>& keys,
-                     std::vector<Assignment>& to) {
+void add_assignments(const std::vector<TokenCursor>& items, std::string_view clause,
+                     const std::vector<std::string>& keys, std::vector<Assignment>& to) {
   for (const TokenCursor& item : items) {
     Assignment assignment = parse_assignment(item);
     if (!keys.empty() && std::ranges::find(keys, assignment.name) == keys.end())
@@ -74,13 +74,15 @@ void parse_clauses(std::span<const Token> tokens, const Location& where, Annotat
   while (!cursor.at_end()) {
     const Token& clause = cursor.take();
     if (std::ranges::find(kClauses, clause.text) == kClauses.end())
-      fail_input(clause.where, fmt::format("unknown clause '{}'", clause.text), suggest(clause.text, kClauses, clause_list));
+      fail_input(clause.where, fmt::format("unknown clause '{}'", clause.text),
+                 suggest(clause.text, kClauses, clause_list));
     const std::vector<TokenCursor> items = cursor.take_list("(", ")");
     if (items.empty()) fail_input(clause.where, fmt::format("'{}' is empty", clause.text), "fill it in or remove it");
     if (clause.is("tune")) add_assignments(items, "tune", {}, annotation.tunes);
     if (clause.is("default")) add_assignments(items, "default", {}, annotation.defaults);
     if (clause.is("check")) add_assignments(items, "check", {"rtol", "atol", "ignore"}, annotation.checks);
-    if (clause.is("launch")) add_assignments(items, "launch", {"grid", "block", "shared", "bounds"}, annotation.launches);
+    if (clause.is("launch"))
+      add_assignments(items, "launch", {"grid", "block", "shared", "bounds"}, annotation.launches);
     if (clause.is("workload")) add_workload(items, annotation.workloads);
     if (clause.is("where"))
       for (const TokenCursor& item : items)

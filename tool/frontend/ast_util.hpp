@@ -66,8 +66,10 @@ inline bool prints(const clang::Stmt& stmt) {
 inline bool refuses(const clang::IfStmt& branch) {
   if (branch.getElse() || !branch.getThen()) return false;
   std::vector<const clang::Stmt*> body = {branch.getThen()};
-  if (const auto* block = llvm::dyn_cast<clang::CompoundStmt>(body[0])) body.assign(block->body_begin(), block->body_end());
-  if (body.empty() || !std::all_of(body.begin(), body.end() - 1, [](const auto* stmt) { return prints(*stmt); })) return false;
+  if (const auto* block = llvm::dyn_cast<clang::CompoundStmt>(body[0]))
+    body.assign(block->body_begin(), block->body_end());
+  if (body.empty() || !std::all_of(body.begin(), body.end() - 1, [](const auto* stmt) { return prints(*stmt); }))
+    return false;
   const auto* expr = llvm::dyn_cast<clang::Expr>(body.back());
   if (!expr) return llvm::isa<clang::ReturnStmt>(body.back()) && body.size() > 1;
   const auto* call = llvm::dyn_cast<clang::CallExpr>(expr->IgnoreImplicit());
@@ -77,7 +79,8 @@ inline bool refuses(const clang::IfStmt& branch) {
 
 /// What an assignment, `++` or `--` changes.
 inline const clang::Expr* assigned(const clang::Stmt& stmt) {
-  if (const auto* binary = llvm::dyn_cast<clang::BinaryOperator>(&stmt)) return binary->isAssignmentOp() ? binary->getLHS() : nullptr;
+  if (const auto* binary = llvm::dyn_cast<clang::BinaryOperator>(&stmt))
+    return binary->isAssignmentOp() ? binary->getLHS() : nullptr;
   if (const auto* unary = llvm::dyn_cast<clang::UnaryOperator>(&stmt))
     return unary->isIncrementDecrementOp() ? unary->getSubExpr() : nullptr;
   const auto* call = llvm::dyn_cast<clang::CXXOperatorCallExpr>(&stmt);

@@ -7,7 +7,8 @@ namespace winnow::frontend {
 namespace {
 
 /// None where the condition rests on a macro that another such `#if` defines, or on more than arithmetic.
-std::optional<Expr> read_test(const SiteContext& context, const BoundTunables& bound, const Influence& influence, const Directive& test) {
+std::optional<Expr> read_test(const SiteContext& context, const BoundTunables& bound, const Influence& influence,
+                              const Directive& test) {
   if (test.keyword.ends_with("def")) return std::nullopt;
   bool known = true;
   const auto macro_named = [&](const std::string& name) {
@@ -31,7 +32,8 @@ std::optional<Expr> read_test(const SiteContext& context, const BoundTunables& b
       tokens.push_back({Token::Kind::number, macro_named(cursor.take().text) ? "1" : "0", {}});
       if (parenthesised) cursor.expect(")");
     }
-    tokens = expand_macros(tokens, [&](const std::string& name) { return tunable_named(name) ? nullptr : macro_named(name); });
+    tokens = expand_macros(tokens,
+                           [&](const std::string& name) { return tunable_named(name) ? nullptr : macro_named(name); });
     const Vocabulary vocabulary{.name = [&](const std::string& name, const Location&) {
       return tunable_named(name) ? Expr::name(bound.tunables[*tunable_named(name)].name) : Expr(0);
     }};

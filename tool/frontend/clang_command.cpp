@@ -40,7 +40,8 @@ std::vector<std::string> clang_command(const ParseRequest& request) {
       "-isystem", "/winnow/first", "-isystem", resources + "/include/cuda_wrappers", "-idirafter", "/winnow/last",
       "-include", "__clang_cuda_runtime_wrapper.h", "-include", "nvcc_extras.h"};
   // clang-format on
-  if (arch > kNewestArchForClang) command.insert(command.end(), {"-U__CUDA_ARCH__", fmt::format("-D__CUDA_ARCH__={}0", arch)});
+  if (arch > kNewestArchForClang)
+    command.insert(command.end(), {"-U__CUDA_ARCH__", fmt::format("-D__CUDA_ARCH__={}0", arch)});
   command.insert(command.end(), options.preprocessor.begin(), options.preprocessor.end());
   for (const std::string& folder : options.toolkit_includes) command.insert(command.end(), {"-isystem", folder});
   command.push_back(options.file);

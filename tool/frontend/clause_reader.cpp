@@ -22,18 +22,24 @@ Vocabulary file_vocabulary(const SiteContext& context, const Opener& open, std::
       if (const std::optional<Expr> value = open(context.tracer.value_of(*constant))) return *value;
       fail_input(where, fmt::format("cannot follow the value of '{}'", name), "write its expression out here");
     }
-    fail_input(where, fmt::format("unknown name '{}'", name), suggest(name, other_names, "use a tunable, a scalar of the workload, a macro or a constant"));
+    fail_input(where, fmt::format("unknown name '{}'", name),
+               suggest(name, other_names, "use a tunable, a scalar of the workload, a macro or a constant"));
   };
-  vocabulary.call = [&context, open](const std::string& name, const std::vector<Expr>& arguments) -> std::optional<Expr> {
+  vocabulary.call = [&context, open](const std::string& name,
+                                     const std::vector<Expr>& arguments) -> std::optional<Expr> {
     for (const clang::NamedDecl* decl : context.lookup(name))
-      if (const std::optional<Expr> value = decl->getAsFunction() ? context.tracer.call(*decl->getAsFunction(), arguments) : std::nullopt) return open(*value);
+      if (const std::optional<Expr> value =
+              decl->getAsFunction() ? context.tracer.call(*decl->getAsFunction(), arguments) : std::nullopt)
+        return open(*value);
     return std::nullopt;
   };
   vocabulary.size_of = [&context, open](const std::string& name, const Location& where) -> std::optional<Expr> {
     clang::QualType type;
     if (const clang::FunctionTemplateDecl* pattern = context.written.getDescribedFunctionTemplate())
-      for (const auto& [parameter, argument] : llvm::zip(*pattern->getTemplateParameters(), context.instance.getTemplateSpecializationArgs()->asArray()))
-        if (parameter->getName() == name && argument.getKind() == clang::TemplateArgument::Type) type = argument.getAsType();
+      for (const auto& [parameter, argument] :
+           llvm::zip(*pattern->getTemplateParameters(), context.instance.getTemplateSpecializationArgs()->asArray()))
+        if (parameter->getName() == name && argument.getKind() == clang::TemplateArgument::Type)
+          type = argument.getAsType();
     Range declared;
     for (const clang::NamedDecl* decl : type.isNull() ? context.lookup(name) : std::vector<const clang::NamedDecl*>()) {
       if (const auto* named = llvm::dyn_cast<clang::TypeDecl>(decl)) type = context.tu.ast().getTypeDeclType(named);
@@ -41,8 +47,10 @@ Vocabulary file_vocabulary(const SiteContext& context, const Opener& open, std::
       declared = context.tu.covering(decl->getSourceRange());
     }
     if (type.isNull() || type->isIncompleteType()) return std::nullopt;
-    const std::optional<Expr> size = open(context.tracer.folded(context.tu.ast().getTypeSizeInChars(type).getQuantity(), declared));
-    if (!size) fail_input(where, fmt::format("the size of '{}' depends on a tunable", name), "write it out from the tunables");
+    const std::optional<Expr> size =
+        open(context.tracer.folded(context.tu.ast().getTypeSizeInChars(type).getQuantity(), declared));
+    if (!size)
+      fail_input(where, fmt::format("the size of '{}' depends on a tunable", name), "write it out from the tunables");
     return size;
   };
   return vocabulary;
@@ -62,11 +70,14 @@ Expr opened(const Tracer& tracer, const Expr& value) {
 }
 
 int64_t read_constant(const SiteContext& context, const Assignment& assignment) {
-  const std::vector<Token> tokens = expand_macros(assignment.value, [&](const std::string& name) { return context.macro(name); });
-  const Vocabulary vocabulary = file_vocabulary(context, [&](const Expr& value) { return opened(context.tracer, value); }, {});
+  const std::vector<Token> tokens =
+      expand_macros(assignment.value, [&](const std::string& name) { return context.macro(name); });
+  const Vocabulary vocabulary =
+      file_vocabulary(context, [&](const Expr& value) { return opened(context.tracer, value); }, {});
   const std::optional<Value> value = parse_expression(TokenCursor(tokens, assignment.end), vocabulary).constant();
   if (!value || value->is_real())
-    fail_input(assignment.where, fmt::format("the value of '{}' is not an integer constant", assignment.name), "a tunable is an integer, a bool or an enumeration");
+    fail_input(assignment.where, fmt::format("the value of '{}' is not an integer constant", assignment.name),
+               "a tunable is an integer, a bool or an enumeration");
   return value->integer();
 }
 
@@ -83,7 +94,8 @@ std::vector<Token> ClauseReader::expand(const Assignment& assignment) const {
 }
 
 Expr ClauseReader::read(const TokenCursor& tokens) const {
-  Vocabulary vocabulary = file_vocabulary(context_, [&](const Expr& value) { return resolver_.resolve(value); }, {symbolic_.begin(), symbolic_.end()});
+  Vocabulary vocabulary = file_vocabulary(context_, [&](const Expr& value) { return resolver_.resolve(value); },
+                                          {symbolic_.begin(), symbolic_.end()});
   vocabulary.name = [&, in_file = vocabulary.name](const std::string& name, const Location& where) {
     if (symbolic_.contains(name)) return Expr::name(name);
     if (const auto follower = bound_.macros.find(context_.macro(name)); follower != bound_.macros.end())

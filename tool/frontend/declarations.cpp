@@ -16,8 +16,10 @@ const clang::Decl* representative(const clang::Decl* decl) {
   if (const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(decl))
     if (enumerator->getDeclContext()->getParent()->getRedeclContext()->isFileContext()) return decl;
   while (const auto* outer = dyn_cast<clang::TagDecl>(decl->getDeclContext())) decl = outer;
-  if (const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(decl)) decl = instance->getSpecializedTemplate();
-  if (const auto* instance = dyn_cast<clang::VarTemplateSpecializationDecl>(decl)) decl = instance->getSpecializedTemplate();
+  if (const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(decl))
+    decl = instance->getSpecializedTemplate();
+  if (const auto* instance = dyn_cast<clang::VarTemplateSpecializationDecl>(decl))
+    decl = instance->getSpecializedTemplate();
   if (const auto* function = dyn_cast<clang::FunctionDecl>(decl); function && function->getPrimaryTemplate())
     decl = function->getPrimaryTemplate();
   if (const auto* pattern = dyn_cast<clang::TemplateDecl>(decl); pattern && pattern->getTemplatedDecl())
@@ -53,7 +55,8 @@ Entity::Kind kind_of(const clang::Decl& decl) {
 }
 
 std::string opening_of(const clang::NamespaceDecl& space) {
-  return (space.isInline() ? "inline namespace " : "namespace ") + (space.isAnonymousNamespace() ? "" : space.getNameAsString() + " ") + "{";
+  return (space.isInline() ? "inline namespace " : "namespace ") +
+         (space.isAnonymousNamespace() ? "" : space.getNameAsString() + " ") + "{";
 }
 
 class Collector {
@@ -88,7 +91,8 @@ class Collector {
   }
 
   static bool is_instantiation(const clang::Decl& decl) {
-    if (const auto* type = dyn_cast<clang::ClassTemplateSpecializationDecl>(&decl)) return !type->isExplicitSpecialization();
+    if (const auto* type = dyn_cast<clang::ClassTemplateSpecializationDecl>(&decl))
+      return !type->isExplicitSpecialization();
     const auto* variable = dyn_cast<clang::VarTemplateSpecializationDecl>(&decl);
     return variable && !variable->isExplicitSpecialization();
   }
@@ -120,7 +124,8 @@ class Collector {
   size_t entity_for(const clang::Decl& decl, const clang::Decl* key, Entity::Kind kind, size_t unit, Range range) {
     const auto [found, added] = result_.numbers.try_emplace(key, static_cast<int>(result_.entities.size()));
     const auto* named = dyn_cast<clang::NamedDecl>(key);
-    if (added) result_.entities.push_back({kind, named ? named->getNameAsString() : "", tu_.expanded(decl.getLocation()), key});
+    if (added)
+      result_.entities.push_back({kind, named ? named->getNameAsString() : "", tu_.expanded(decl.getLocation()), key});
     const size_t number = found->second;
     result_.entities[number].ranges.push_back(range);
     result_.entities[number].units.push_back(unit);
@@ -139,7 +144,8 @@ class Collector {
     // In `int a = 1, b = 2;` the text of `a` is no part of `b`.
     if (unit < known_units && isa<clang::VarDecl>(decl)) own.begin = tu_.expanded(decl.getLocation()).offset;
     const auto* enumeration = dyn_cast<clang::EnumDecl>(&decl);
-    if (enumeration && enumeration->isThisDeclarationADefinition()) own.end = tu_.expanded(enumeration->getBraceRange().getBegin()).offset;
+    if (enumeration && enumeration->isThisDeclarationADefinition())
+      own.end = tu_.expanded(enumeration->getBraceRange().getBegin()).offset;
 
     const clang::Decl* key = representative(&decl);
     Entity::Kind kind = kind_of(decl);
@@ -153,13 +159,15 @@ class Collector {
     add_bodies(decl, entity, unit);
     if (enumeration) add_enumerators(*enumeration, unit);
     if (function && is_kernel(*function)) mark_bounds(*function, entity, unit);
-    if (const auto* directive = dyn_cast<clang::UsingDirectiveDecl>(&decl)) nominate(*directive, result_.entities[entity]);
+    if (const auto* directive = dyn_cast<clang::UsingDirectiveDecl>(&decl))
+      nominate(*directive, result_.entities[entity]);
   }
 
   void add_enumerators(const clang::EnumDecl& enumeration, size_t unit) {
     int previous = -1;
     for (const clang::EnumConstantDecl* enumerator : enumeration.enumerators()) {
-      const size_t entity = entity_for(*enumerator, enumerator, Entity::Kind::constant, unit, tu_.covering(enumerator->getSourceRange()));
+      const size_t entity =
+          entity_for(*enumerator, enumerator, Entity::Kind::constant, unit, tu_.covering(enumerator->getSourceRange()));
       parts_.push_back({enumerator, entity, unit});
       mark_name(*enumerator, entity, unit);
       if (previous >= 0 && !enumerator->getInitExpr())
@@ -170,7 +178,8 @@ class Collector {
 
   static void nominate(const clang::UsingDirectiveDecl& directive, Entity& entity) {
     for (const clang::DeclContext* scope = directive.getNominatedNamespace(); scope; scope = scope->getParent())
-      if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope)) entity.nominated = opening_of(*space) + entity.nominated + "}";
+      if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope))
+        entity.nominated = opening_of(*space) + entity.nominated + "}";
   }
 
   void mark(size_t unit, Range range, Piece::Kind kind, size_t entity) {
@@ -184,7 +193,8 @@ class Collector {
       // Constructors, the destructor and the injected name all spell the class's name.
       const Range text = result_.units[unit].range;
       for (const RawToken& token : index_.tokens(text))
-        if (index_.text(text.file, token) == name) mark(unit, {text.file, token.begin, token.end}, Piece::Kind::name, entity);
+        if (index_.text(text.file, token) == name)
+          mark(unit, {text.file, token.begin, token.end}, Piece::Kind::name, entity);
       return;
     }
     const Position at = tu_.spelled(decl.getLocation());
@@ -196,14 +206,17 @@ class Collector {
     if (!declarator || declarator->getQualifier() || result_.units[unit].entities.size() > 1) return;
     const auto* function = dyn_cast<clang::FunctionDecl>(&decl);
     const auto* variable = dyn_cast<clang::VarDecl>(&decl);
-    if (variable && (variable->hasExternalStorage() || variable->getDescribedVarTemplate() || isa<clang::VarTemplateSpecializationDecl>(decl))) return;
+    if (variable && (variable->hasExternalStorage() || variable->getDescribedVarTemplate() ||
+                     isa<clang::VarTemplateSpecializationDecl>(decl)))
+      return;
     if (function && function->isFunctionTemplateSpecialization()) return;
     if ((function ? function->getStorageClass() : variable->getStorageClass()) == clang::SC_Static) return;
     const Range text = result_.units[unit].range;
     const Position name = tu_.expanded(decl.getLocation());
     for (const RawToken& token : index_.tokens({text.file, text.begin, name.offset})) {
       const std::string_view word = index_.text(text.file, token);
-      if (word == "extern" || word == "\"C\"") mark(unit, {text.file, token.begin, token.end}, Piece::Kind::external, entity);
+      if (word == "extern" || word == "\"C\"")
+        mark(unit, {text.file, token.begin, token.end}, Piece::Kind::external, entity);
     }
     const Position start = tu_.expanded(declarator->getInnerLocStart());
     mark(unit, {start.file, start.offset, start.offset}, Piece::Kind::internal, entity);
@@ -215,7 +228,8 @@ class Collector {
       mark(unit, tu_.covering(bounds->getRange()), Piece::Kind::bounds, entity);
       return;
     }
-    const Position name = tu_.expanded(kernel.getQualifier() ? kernel.getQualifierLoc().getBeginLoc() : kernel.getLocation());
+    const Position name =
+        tu_.expanded(kernel.getQualifier() ? kernel.getQualifierLoc().getBeginLoc() : kernel.getLocation());
     mark(unit, {name.file, name.offset, name.offset}, Piece::Kind::bounds, entity);
   }
 
@@ -225,7 +239,8 @@ class Collector {
       for (const clang::Decl* member : record->decls()) {
         if (member->isImplicit()) continue;
         if (is_host_member(*member))
-          result_.entities[entity].host_members.push_back(with_leading_tokens(tu_.covering(member->getSourceRange()), {}));
+          result_.entities[entity].host_members.push_back(
+              with_leading_tokens(tu_.covering(member->getSourceRange()), {}));
         add_bodies(*member, entity, unit);
       }
     }
@@ -236,7 +251,8 @@ class Collector {
     result_.entities[entity].bodies.push_back(body);
     if (is_host_only(*function)) result_.host_functions.push_back(function);
     const bool needed_everywhere = function->isConstexpr() || function->getDeclaredReturnType()->getContainedAutoType();
-    if (needed_everywhere || is_host_only(*function) || braces.getBegin().isMacroID() || braces.getEnd().isMacroID()) return;
+    if (needed_everywhere || is_host_only(*function) || braces.getBegin().isMacroID() || braces.getEnd().isMacroID())
+      return;
     mark(unit, {body.file, body.begin, body.begin + 1}, Piece::Kind::body_begin, entity);
     mark(unit, {body.file, body.end - 1, body.end}, Piece::Kind::body_end, entity);
   }

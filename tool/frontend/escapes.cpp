@@ -14,7 +14,8 @@ using Report = std::function<void(TunableSet, Position, std::string_view)>;
 /// A number, a dim3, or a plain struct: a local of this type only carries a value on.
 bool is_plain(clang::QualType type, const clang::ASTContext& ast) {
   type = type.getNonReferenceType();
-  return type->isIntegralOrEnumerationType() || type->isRealFloatingType() || (type->isRecordType() && type.isTriviallyCopyableType(ast));
+  return type->isIntegralOrEnumerationType() || type->isRealFloatingType() ||
+         (type->isRecordType() && type.isTriviallyCopyableType(ast));
 }
 
 /// Tunables may appear in these without the program's result depending on them.
@@ -22,7 +23,8 @@ bool is_harmless(const clang::Stmt& stmt) {
   const auto* call = dyn_cast<clang::CallExpr>(&stmt);
   const auto* cast = dyn_cast<clang::CStyleCastExpr>(&stmt);
   const auto* choice = dyn_cast<clang::IfStmt>(&stmt);
-  return isa<clang::CUDAKernelCallExpr>(stmt) || asserted(stmt) || (call && (prints(stmt) || callee_name(*call) == "cudaFuncSetAttribute")) ||
+  return isa<clang::CUDAKernelCallExpr>(stmt) || asserted(stmt) ||
+         (call && (prints(stmt) || callee_name(*call) == "cudaFuncSetAttribute")) ||
          (cast && cast->getType()->isVoidType() && place_of(cast->getSubExpr())) || (choice && refuses(*choice));
 }
 
@@ -49,7 +51,9 @@ class HostFlow {
     walk(stmt, [&](const clang::Stmt& part) {
       const auto* name = dyn_cast<clang::DeclRefExpr>(&part);
       const auto* call = dyn_cast<clang::CallExpr>(&part);
-      const clang::Decl* source = name ? name->getDecl() : call && call->getDirectCallee() ? as_written(call->getDirectCallee()) : nullptr;
+      const clang::Decl* source = name                              ? name->getDecl()
+                                  : call && call->getDirectCallee() ? as_written(call->getDirectCallee())
+                                                                    : nullptr;
       if (source && carried_.contains(source)) tunables |= carried_.at(source);
       return !is_harmless(part) && !isa<clang::LambdaExpr>(part);
     });
@@ -61,7 +65,8 @@ class HostFlow {
     function_ = &function;
     harmless_.clear();
     walk(function.getBody(), [&](const clang::Stmt& stmt) {
-      if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt)) harmless_.push_back(tu_.covering(lambda->getBody()->getSourceRange()));
+      if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&stmt))
+        harmless_.push_back(tu_.covering(lambda->getBody()->getSourceRange()));
       if (is_harmless(stmt)) harmless_.push_back(tu_.covering(stmt.getSourceRange()));
       return true;
     });
@@ -71,7 +76,9 @@ class HostFlow {
     visit(function.getBody(), 0);
   }
 
-  void escape(TunableSet tunables, const clang::Stmt& stmt, std::string_view why) const { report_(tunables, tu_.expanded(stmt.getBeginLoc()), why); }
+  void escape(TunableSet tunables, const clang::Stmt& stmt, std::string_view why) const {
+    report_(tunables, tu_.expanded(stmt.getBeginLoc()), why);
+  }
   void carry(const clang::Decl* holder, TunableSet tunables) {
     if (tunables) carried_[holder] |= tunables;
   }
@@ -97,7 +104,8 @@ class HostFlow {
         escape(tunables, *stmt, "decides what host code does");
     } else {
       const bool loops = isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt>(stmt);
-      if (isa<clang::BreakStmt, clang::ContinueStmt, clang::GotoStmt>(stmt)) escape(control, *stmt, "bounds a host loop");
+      if (isa<clang::BreakStmt, clang::ContinueStmt, clang::GotoStmt>(stmt))
+        escape(control, *stmt, "bounds a host loop");
       for (const clang::Stmt* child : stmt->children()) {
         const auto* test = llvm::dyn_cast_or_null<clang::Expr>(child);
         if (loops && test && test->getType()->isBooleanType()) escape(tunables_in(test), *test, "bounds a host loop");
@@ -109,10 +117,13 @@ class HostFlow {
   void visit_local(const clang::Decl& decl, TunableSet control) {
     if (isa<clang::StaticAssertDecl>(decl)) return;
     const auto* variable = dyn_cast<clang::VarDecl>(&decl);
-    const clang::SourceRange type = variable && variable->getTypeSourceInfo() ? variable->getTypeSourceInfo()->getTypeLoc().getSourceRange() : decl.getSourceRange();
+    const clang::SourceRange type = variable && variable->getTypeSourceInfo()
+                                        ? variable->getTypeSourceInfo()->getTypeLoc().getSourceRange()
+                                        : decl.getSourceRange();
     const Range written = type.getBegin().isMacroID() && decl.getLocation().isMacroID() ? Range() : tu_.covering(type);
     const TunableSet value = variable ? computed(variable->getInit()) : 0;
-    if (variable && is_plain(variable->getType(), tu_.ast()) && !(influence_.on_value(written) & ~influence_.around(written))) {
+    if (variable && is_plain(variable->getType(), tu_.ast()) &&
+        !(influence_.on_value(written) & ~influence_.around(written))) {
       carry(variable, value | control | influence_.around(written));
       return;
     }
@@ -124,13 +135,15 @@ class HostFlow {
     if (const auto* launch = dyn_cast<clang::CUDAKernelCallExpr>(&expr)) {
       escape(control, expr, "decides whether a kernel is launched");
       for (const clang::Expr* argument : launch->arguments())
-        if (argument->getType()->isPointerType()) escape(tunables_in(argument), *argument, "moves a pointer that is passed to a kernel");
+        if (argument->getType()->isPointerType())
+          escape(tunables_in(argument), *argument, "moves a pointer that is passed to a kernel");
     }
     if (is_harmless(expr)) return;
     const std::optional<Place> target = assigned(expr) ? place_of(assigned(expr)) : std::nullopt;
     const auto* variable = target ? llvm::dyn_cast_or_null<clang::VarDecl>(target->variable) : nullptr;
     const TunableSet tunables = computed(&expr) | control;
-    if (variable && variable->hasLocalStorage() && !variable->getType()->isReferenceType() && is_plain(variable->getType(), tu_.ast()) && is_plain(assigned(expr)->getType(), tu_.ast()))
+    if (variable && variable->hasLocalStorage() && !variable->getType()->isReferenceType() &&
+        is_plain(variable->getType(), tu_.ast()) && is_plain(assigned(expr)->getType(), tu_.ast()))
       carry(variable, tunables);
     else
       escape(tunables, expr, "is used by host code");
@@ -140,7 +153,8 @@ class HostFlow {
   TunableSet computed(const clang::Expr* expr) {
     walk(expr, [&](const clang::Stmt& part) {
       if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&part)) {
-        if (is_host_only(*lambda->getCallOperator()) || lambda->getCallOperator()->getAttr<clang::CUDADeviceAttr>() == nullptr ||
+        if (is_host_only(*lambda->getCallOperator()) ||
+            lambda->getCallOperator()->getAttr<clang::CUDADeviceAttr>() == nullptr ||
             lambda->getCallOperator()->getAttr<clang::CUDADeviceAttr>()->isImplicit())
           visit(lambda->getBody(), 0);
         return false;
@@ -148,7 +162,8 @@ class HostFlow {
       if (is_harmless(part)) return false;
       if (!only_computes(part, 0)) {
         const auto* call = dyn_cast<clang::CallExpr>(&part);
-        const bool allocates = isa<clang::CXXNewExpr>(part) || (call && llvm::StringRef(callee_name(*call)).contains_insensitive("alloc"));
+        const bool allocates =
+            isa<clang::CXXNewExpr>(part) || (call && llvm::StringRef(callee_name(*call)).contains_insensitive("alloc"));
         for (const clang::Stmt* operand : part.children()) {
           if (call && operand == call->getCallee()) continue;
           escape(tunables_in(operand), part, allocates ? "sizes an allocation" : "is passed to host code");
@@ -168,12 +183,16 @@ class HostFlow {
     if (!call || !call->getDirectCallee()) return !call || call->isTypeDependent();
     const clang::FunctionDecl& callee = *as_written(call->getDirectCallee());
     if (call->getDirectCallee()->isTrivial() || callee.isConstexpr()) return true;
-    if (!tu_.expanded(callee.getLocation()).valid()) return call->getType()->isArithmeticType() && llvm::all_of(call->arguments(), [](const clang::Expr* argument) { return argument->getType()->isArithmeticType(); });
+    if (!tu_.expanded(callee.getLocation()).valid())
+      return call->getType()->isArithmeticType() && llvm::all_of(call->arguments(), [](const clang::Expr* argument) {
+               return argument->getType()->isArithmeticType();
+             });
     bool pure = callee.getBody() && depth < kMaxDepth && is_plain(call->getType(), tu_.ast());
     walk(callee.getBody(), [&](const clang::Stmt& part) {
       const bool harmless = is_harmless(part) && !isa<clang::CUDAKernelCallExpr>(part);
       const std::optional<Place> target = assigned(part) ? place_of(assigned(part)) : std::nullopt;
-      const bool local_effect = !assigned(part) || (target && target->variable && target->variable->getDeclContext() == &callee);
+      const bool local_effect =
+          !assigned(part) || (target && target->variable && target->variable->getDeclContext() == &callee);
       pure = pure && (harmless || (local_effect && only_computes(part, depth + 1)));
       return pure && !harmless;
     });
@@ -190,23 +209,28 @@ class HostFlow {
 };
 
 /// What a copy of the kernel would need, but cannot have, a copy of.
-void find_uncopyable(const SiteContext& context, const Influence& influence, const std::vector<bool>& reached, TunableSet compiled, const Report& report) {
+void find_uncopyable(const SiteContext& context, const Influence& influence, const std::vector<bool>& reached,
+                     TunableSet compiled, const Report& report) {
   const Declarations& declarations = context.declarations;
   for (size_t i = 0; i < declarations.entities.size(); ++i) {
     const Entity& entity = declarations.entities[i];
     const TunableSet tunables = i == context.entity ? compiled : influence.on_code(i);
     if (entity.kind == Entity::Kind::host_variable) report(tunables, entity.at, "shapes a host variable");
     if (!reached[i]) continue;
-    if (entity.kind == Entity::Kind::device_variable) report(tunables, entity.at, "shapes a device variable, which all variants share");
-    if (entity.mutable_static.valid()) report(tunables, entity.mutable_static, "changes a function with a static variable, which all variants share");
+    if (entity.kind == Entity::Kind::device_variable)
+      report(tunables, entity.at, "shapes a device variable, which all variants share");
+    if (entity.mutable_static.valid())
+      report(tunables, entity.mutable_static, "changes a function with a static variable, which all variants share");
     if (entity.kind == Entity::Kind::ambient && !(influence.on_interface(i) & tunables))
       report(tunables, entity.at, "changes an operator or a specialization, which has no name to give a copy");
   }
   for (const Reference& reference : declarations.references)
-    if (reference.from >= 0 && reached[reference.from] && reference.to >= 0 && reference.renames && !reference.spelled.valid())
+    if (reference.from >= 0 && reached[reference.from] && reference.to >= 0 && reference.renames &&
+        !reference.spelled.valid())
       report(influence.on_code(reference.to), reference.at, "changes something whose name a macro pastes together");
   for (const clang::ParmVarDecl* parameter : context.written.parameters())
-    report(influence.on_value(context.tu.covering(parameter->getSourceRange())), context.tu.expanded(parameter->getLocation()), "changes the type of a kernel parameter");
+    report(influence.on_value(context.tu.covering(parameter->getSourceRange())),
+           context.tu.expanded(parameter->getLocation()), "changes the type of a kernel parameter");
   for (const auto& [kernel, at] : declarations.kernel_addresses)
     if (kernel == static_cast<int>(context.entity)) report(compiled, at, "changes a kernel whose address is used");
 }
@@ -219,7 +243,10 @@ void find_escapes(const SiteContext& context, const Influence& influence, const 
   const Report report = [&](TunableSet set, Position at, std::string_view why) {
     for (size_t i = 0; set != 0 && i < tunables.size(); ++i)
       if ((set & only(i)) && !tunables[i].escape)
-        tunables[i].escape = {Severity::note, index.location(at), fmt::format("'{}' {}, so it gets one value for the whole build", tunables[i].name, why), {}};
+        tunables[i].escape = {Severity::note,
+                              index.location(at),
+                              fmt::format("'{}' {}, so it gets one value for the whole build", tunables[i].name, why),
+                              {}};
   };
   TunableSet compiled = 0;
   for (size_t i = 0; i < tunables.size(); ++i) compiled |= tunables[i].compiled ? only(i) : 0;
@@ -237,21 +264,30 @@ void find_escapes(const SiteContext& context, const Influence& influence, const 
   };
   for (size_t i = 0; i < tunables.size(); ++i) {
     const auto elsewhere = [&](const Span& span) { return span.file != index.files().front().path; };
-    if (tunables[i].held) hold(only(i), "this file does not write its value out; define it here as a constant to tune it");
-    if (std::ranges::any_of(tunables[i].definitions, elsewhere)) hold(only(i), "other files that include its header would disagree; define it in this file to tune it");
+    if (tunables[i].held)
+      hold(only(i), "this file does not write its value out; define it here as a constant to tune it");
+    if (std::ranges::any_of(tunables[i].definitions, elsewhere))
+      hold(only(i), "other files that include its header would disagree; define it in this file to tune it");
     tunables[i].held = tunables[i].held && tunables[i].escape;
   }
   for (size_t i = 0; i < context.declarations.entities.size(); ++i)
-    if (const Entity& other = context.declarations.entities[i]; other.kind == Entity::Kind::kernel && i != context.entity)
-      hold(influence.on_code(i), fmt::format("it would also change kernel '{}' unverified; give that kernel a constant of its own", other.name));
+    if (const Entity& other = context.declarations.entities[i];
+        other.kind == Entity::Kind::kernel && i != context.entity)
+      hold(influence.on_code(i),
+           fmt::format("it would also change kernel '{}' unverified; give that kernel a constant of its own",
+                       other.name));
   for (const LaunchCall& other : context.declarations.launches)
     if (other.call != context.site.call && other.call->getConfig())
-      hold(flow.tunables_in(other.call->getConfig()->getArg(0)) | flow.tunables_in(other.call->getConfig()->getArg(1)) | flow.tunables_in(other.call->getCallee()),
-           fmt::format("it would also change the launch at line {} unverified; give that launch a constant of its own", context.tu.location(other.call->getBeginLoc()).line));
+      hold(flow.tunables_in(other.call->getConfig()->getArg(0)) | flow.tunables_in(other.call->getConfig()->getArg(1)) |
+               flow.tunables_in(other.call->getCallee()),
+           fmt::format("it would also change the launch at line {} unverified; give that launch a constant of its own",
+                       context.tu.location(other.call->getBeginLoc()).line));
   for (const clang::CallExpr* call : context.declarations.calls)
     if (call->getDirectCallee() && as_written(call->getDirectCallee()) == context.site.launcher)
       for (const clang::Expr* argument : call->arguments())
-        if (!argument->getType()->isPointerType()) hold(flow.tunables_in(argument), "it reaches the launch through a parameter; use it in the launcher directly");
+        if (!argument->getType()->isPointerType())
+          hold(flow.tunables_in(argument),
+               "it reaches the launch through a parameter; use it in the launcher directly");
 }
 
 }  // namespace winnow::frontend

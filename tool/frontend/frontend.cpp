@@ -34,10 +34,13 @@ std::vector<Branching> branchings_of(const Reading& reading) {
   std::vector<Parameter> parameters = parameters_of(kernel);
   std::erase_if(parameters, [&](const Parameter& parameter) { return !involved.contains(parameter.name); });
   std::vector<Expr> constraints = kernel.constraints;
-  std::erase_if(constraints, [&](const Expr& constraint) { return !std::ranges::includes(involved, constraint.names()); });
+  std::erase_if(constraints,
+                [&](const Expr& constraint) { return !std::ranges::includes(involved, constraint.names()); });
   const Space space(parameters, constraints);
   const Config defaults = space.defaults();
-  const auto distance = [&](const Config& config) { return std::inner_product(config.begin(), config.end(), defaults.begin(), 0, std::plus(), std::not_equal_to()); };
+  const auto distance = [&](const Config& config) {
+    return std::inner_product(config.begin(), config.end(), defaults.begin(), 0, std::plus(), std::not_equal_to());
+  };
   Random random(0);
   std::vector<Config> configs = space.all_or_sample(kMaxConfigsToSort, random);
   configs.insert(configs.begin(), defaults);
@@ -48,11 +51,15 @@ std::vector<Branching> branchings_of(const Reading& reading) {
     const Bindings values = bindings_of(parameters, config);
     if (std::ranges::any_of(found, [&](const Branching& known) { return known.when.holds(values); })) continue;
     if (found.size() == kMaxBranchings)
-      fail_input(kernel.annotated, fmt::format("the tunables choose among over {} combinations of #if branches", kMaxBranchings), "use if constexpr for some of them");
+      fail_input(kernel.annotated,
+                 fmt::format("the tunables choose among over {} combinations of #if branches", kMaxBranchings),
+                 "use if constexpr for some of them");
     Branching& branching = found.emplace_back();
-    for (const Expr& key : reading.branch_keys) branching.when = both(branching.when, equals(key, key.evaluate(values).value_or(0)));
+    for (const Expr& key : reading.branch_keys)
+      branching.when = both(branching.when, equals(key, key.evaluate(values).value_or(0)));
     for (const auto& [macro, index] : reading.macros)
-      if (const Tunable& tunable = kernel.tunables[index]; values.contains(tunable.name) && values.at(tunable.name) != tunable.default_value)
+      if (const Tunable& tunable = kernel.tunables[index];
+          values.contains(tunable.name) && values.at(tunable.name) != tunable.default_value)
         branching.overrides[macro] = tunable.spelling(values.at(tunable.name).integer());
   }
   return found;
@@ -73,10 +80,14 @@ void join_tunables(KernelSpec& kernel, const KernelSpec& other) {
 /// Adds what holds `when` the preprocessor takes other branches.
 void join(KernelSpec& kernel, KernelSpec other, const Expr& when) {
   join_tunables(kernel, other);
-  for (size_t i = 0; i < kernel.restated.size(); ++i) kernel.geometry.part(i) = choose(when, other.geometry.part(i), kernel.geometry.part(i));
+  for (size_t i = 0; i < kernel.restated.size(); ++i)
+    kernel.geometry.part(i) = choose(when, other.geometry.part(i), kernel.geometry.part(i));
   if (kernel.bounds && other.bounds) kernel.bounds = choose(when, *other.bounds, *kernel.bounds);
-  for (size_t i = 0; kernel.template_arguments && i < std::min(kernel.template_arguments->size(), other.template_arguments->size()); ++i)
-    if (std::optional<Expr>& value = (*kernel.template_arguments)[i].value) value = choose(when, (*other.template_arguments)[i].value.value_or(0), *value);
+  for (size_t i = 0;
+       kernel.template_arguments && i < std::min(kernel.template_arguments->size(), other.template_arguments->size());
+       ++i)
+    if (std::optional<Expr>& value = (*kernel.template_arguments)[i].value)
+      value = choose(when, (*other.template_arguments)[i].value.value_or(0), *value);
   for (const Slot& slot : other.slots) {
     const auto same = std::ranges::find(kernel.slots, slot.name, &Slot::name);
     if (same != kernel.slots.end()) {
@@ -85,9 +96,11 @@ void join(KernelSpec& kernel, KernelSpec other, const Expr& when) {
     }
   }
   for (Expr& constraint : kernel.constraints)
-    if (std::ranges::find(other.constraints, constraint) == other.constraints.end()) constraint = either(when, constraint);
+    if (std::ranges::find(other.constraints, constraint) == other.constraints.end())
+      constraint = either(when, constraint);
   for (const Expr& constraint : other.constraints)
-    if (std::ranges::find(kernel.constraints, constraint) == kernel.constraints.end()) kernel.constraints.push_back(either(negation(when), constraint));
+    if (std::ranges::find(kernel.constraints, constraint) == kernel.constraints.end())
+      kernel.constraints.push_back(either(negation(when), constraint));
   for (const Division& division : other.kernel_divisions)
     if (std::ranges::find(kernel.kernel_divisions, division) == kernel.kernel_divisions.end())
       kernel.kernel_divisions.push_back({division.numerator, choose(when, division.divisor, 1)});
@@ -98,20 +111,25 @@ void join(KernelSpec& kernel, KernelSpec other, const Expr& when) {
 
 /// Whether two launches would be tuned alike, so that one table serves both.
 bool same_launch(const KernelSpec& a, const KernelSpec& b) {
-  const auto same_tunable = [](const Tunable& x, const Tunable& y) { return x.default_value == y.default_value && !x.escape && !y.escape; };
+  const auto same_tunable = [](const Tunable& x, const Tunable& y) {
+    return x.default_value == y.default_value && !x.escape && !y.escape;
+  };
   // What a launch passes does not matter where every workload says otherwise.
   const auto passed = [&](const Slot& slot) {
-    const auto names_it = [&](const WorkloadSpec& spec) { return std::ranges::find(spec, slot.name, &WorkloadItem::name) != spec.end(); };
+    const auto names_it = [&](const WorkloadSpec& spec) {
+      return std::ranges::find(spec, slot.name, &WorkloadItem::name) != spec.end();
+    };
     return std::ranges::all_of(a.workloads, names_it) ? std::nullopt : slot.from_site;
   };
-  const auto same_slot = [&](const Slot& x, const Slot& y) {
-    return x.layout == y.layout && passed(x) == passed(y);
+  const auto same_slot = [&](const Slot& x, const Slot& y) { return x.layout == y.layout && passed(x) == passed(y); };
+  const auto same_argument = [](const TemplateArgument& x, const TemplateArgument& y) {
+    return x.type == y.type && x.value == y.value;
   };
-  const auto same_argument = [](const TemplateArgument& x, const TemplateArgument& y) { return x.type == y.type && x.value == y.value; };
   const std::vector<TemplateArgument> none;
-  return a.annotated == b.annotated && a.where == b.where && a.geometry.parts() == b.geometry.parts() && a.constraints == b.constraints &&
-         a.sites.front().launcher_scalars == b.sites.front().launcher_scalars && launch_scalars(a) == launch_scalars(b) &&
-         std::ranges::equal(a.tunables, b.tunables, same_tunable) && std::ranges::equal(a.slots, b.slots, same_slot) &&
+  return a.annotated == b.annotated && a.where == b.where && a.geometry.parts() == b.geometry.parts() &&
+         a.constraints == b.constraints && a.sites.front().launcher_scalars == b.sites.front().launcher_scalars &&
+         launch_scalars(a) == launch_scalars(b) && std::ranges::equal(a.tunables, b.tunables, same_tunable) &&
+         std::ranges::equal(a.slots, b.slots, same_slot) &&
          std::ranges::equal(a.template_arguments.value_or(none), b.template_arguments.value_or(none), same_argument);
 }
 
@@ -131,10 +149,13 @@ class Analyzer {
     for (size_t i = 0; i < readings.size(); ++i) {
       const std::vector<Branching> branchings = branchings_of(readings[i]);
       readings[i].kernel.slices.front().when = branchings.front().when;
-      for (const Branching& branching : std::span(branchings).subspan(1)) tasks.push_back({i, branching, request_.arch, {}});
+      for (const Branching& branching : std::span(branchings).subspan(1))
+        tasks.push_back({i, branching, request_.arch, {}});
       if (analysis_.depends_on_arch) tasks.push_back({i, {}, 0, {}});
     }
-    parallel_for(tasks.size(), request_.jobs, [&](size_t i) { tasks[i].result = read_again(readings[tasks[i].reading].kernel, tasks[i].branching, tasks[i].arch); });
+    parallel_for(tasks.size(), request_.jobs, [&](size_t i) {
+      tasks[i].result = read_again(readings[tasks[i].reading].kernel, tasks[i].branching, tasks[i].arch);
+    });
     for (Task& task : tasks) {
       KernelSpec& kernel = readings[task.reading].kernel;
       if (task.arch == 0) join_tunables(kernel, task.result);
@@ -149,21 +170,28 @@ class Analyzer {
     const TranslationUnit tu({request_.options, request_.arch, {}});
     analysis_.plan = plan_source(tu);
     if (tu.pragmas().empty()) return {};
-    analysis_.depends_on_arch = std::ranges::any_of(analysis_.plan.files, [](const SourceFile& file) { return file.text.find("__CUDA_ARCH") != std::string::npos; });
+    analysis_.depends_on_arch = std::ranges::any_of(analysis_.plan.files, [](const SourceFile& file) {
+      return file.text.find("__CUDA_ARCH") != std::string::npos;
+    });
     const Declarations declarations = collect_declarations(tu);
     std::vector<Reading> readings;
     std::vector<std::pair<AnnotatedLaunch, Error>> skipped;
     for (const AnnotatedLaunch& launch : find_annotated_launches(tu, declarations)) {
       try {
-        for (const Diagnostic& warning : readings.emplace_back(read_kernel(tu, declarations, launch, request_.gpus, true)).warnings) note(warning);
+        for (const Diagnostic& warning :
+             readings.emplace_back(read_kernel(tu, declarations, launch, request_.gpus, true)).warnings)
+          note(warning);
       } catch (const UnknownTunable& error) {
         skipped.emplace_back(launch, error);
       }
     }
     for (const auto& [launch, error] : skipped) {
-      const auto same_pragma = [&where = launch.annotation.where](const Reading& reading) { return reading.kernel.annotated == where; };
+      const auto same_pragma = [&where = launch.annotation.where](const Reading& reading) {
+        return reading.kernel.annotated == where;
+      };
       if (std::ranges::none_of(readings, same_pragma)) throw Error(error.fault(), error.diagnostic());
-      note({Severity::warning, location_of(tu, launch.site), "this launch is not tuned: " + error.diagnostic().message, "give it pragmas of its own"});
+      note({Severity::warning, location_of(tu, launch.site), "this launch is not tuned: " + error.diagnostic().message,
+            "give it pragmas of its own"});
     }
     return readings;
   }
@@ -175,9 +203,11 @@ class Analyzer {
     for (const AnnotatedLaunch& launch : find_annotated_launches(tu, declarations)) {
       if (location_of(tu, launch.site) != site) continue;
       KernelSpec other = read_kernel(tu, declarations, launch, request_.gpus, false).kernel;
-      if (other.tunables.size() == kernel.tunables.size() && other.qualified_name == kernel.qualified_name) return other;
+      if (other.tunables.size() == kernel.tunables.size() && other.qualified_name == kernel.qualified_name)
+        return other;
     }
-    fail_input(site, "this launch, or its pragma, stands under an #if that a tunable decides", "move the #if into the kernel");
+    fail_input(site, "this launch, or its pragma, stands under an #if that a tunable decides",
+               "move the #if into the kernel");
   }
 
   void note(const Diagnostic& diagnostic) {
@@ -187,7 +217,8 @@ class Analyzer {
   void add(KernelSpec kernel) {
     for (const Tunable& tunable : kernel.tunables)
       if (tunable.escape) note(*tunable.escape);
-    const auto same = std::ranges::find_if(analysis_.kernels, [&](const KernelSpec& known) { return same_launch(known, kernel); });
+    const auto same =
+        std::ranges::find_if(analysis_.kernels, [&](const KernelSpec& known) { return same_launch(known, kernel); });
     if (same != analysis_.kernels.end()) same->sites.push_back(kernel.sites.front());
     if (same == analysis_.kernels.end()) analysis_.kernels.push_back(std::move(kernel));
   }

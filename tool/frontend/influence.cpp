@@ -13,14 +13,16 @@ std::vector<bool> reachable(size_t vertices, const Edges& edges, const std::vect
   const Graph graph(edges.begin(), edges.end(), vertices);
   std::vector<boost::default_color_type> colors(vertices, boost::white_color);
   for (const int vertex : start)
-    if (colors[vertex] == boost::white_color) boost::breadth_first_visit(graph, vertex, boost::color_map(colors.data()));
+    if (colors[vertex] == boost::white_color)
+      boost::breadth_first_visit(graph, vertex, boost::color_map(colors.data()));
   std::vector<bool> reached(vertices);
   for (size_t i = 0; i < vertices; ++i) reached[i] = colors[i] != boost::white_color;
   return reached;
 }
 
 bool is_function(const Entity& entity) {
-  return entity.kind == Entity::Kind::function || entity.kind == Entity::Kind::kernel || entity.kind == Entity::Kind::host_function;
+  return entity.kind == Entity::Kind::function || entity.kind == Entity::Kind::kernel ||
+         entity.kind == Entity::Kind::host_function;
 }
 
 }  // namespace
@@ -103,7 +105,8 @@ bool Influence::spread_over_macros() {
       TunableSet tunables = around(directive.range);
       if (tunables) conditional_macros_.insert(name);
       for (const RawToken& word : words)
-        if (const auto found = macros_.find(index.text(directive.range.file, word)); found != macros_.end()) tunables |= found->second;
+        if (const auto found = macros_.find(index.text(directive.range.file, word)); found != macros_.end())
+          tunables |= found->second;
       if (tunables) macros_[name] |= tunables;
     }
   return before != std::pair(macros_, conditional_macros_);
@@ -134,7 +137,8 @@ TunableSet Influence::on_text(Range range, std::span<const Range> except) const 
 
 TunableSet Influence::on_value(Range range, std::span<const Range> except) const {
   TunableSet tunables = on_text(range, except);
-  for (auto it = values_named_.lower_bound(range.start()); it != values_named_.end() && range.contains(it->first); ++it) {
+  for (auto it = values_named_.lower_bound(range.start()); it != values_named_.end() && range.contains(it->first);
+       ++it) {
     if (any_contains(except, it->first)) continue;
     const bool computes = declarations_.entities[it->second].kind == Entity::Kind::function;
     tunables |= computes ? code_[it->second] : interface_[it->second];
@@ -156,10 +160,12 @@ std::vector<bool> Influence::reached_from(const std::vector<int>& start) const {
     // An operator or a specialization applies once all the types and constants that it names are there.
     std::vector<bool> applies(entities.size(), true);
     for (const auto& [from, to] : uses_)
-      if (!reached[to] && to != from && !is_function(entities[to]) && entities[to].kind != Entity::Kind::ambient) applies[from] = false;
+      if (!reached[to] && to != from && !is_function(entities[to]) && entities[to].kind != Entity::Kind::ambient)
+        applies[from] = false;
     const size_t known = roots.size();
     for (size_t i = 0; i < entities.size(); ++i) {
-      const bool unnamed = entities[i].kind == Entity::Kind::ambient || entities[i].kind == Entity::Kind::using_namespace;
+      const bool unnamed =
+          entities[i].kind == Entity::Kind::ambient || entities[i].kind == Entity::Kind::using_namespace;
       if (unnamed && applies[i] && !reached[i]) roots.push_back(static_cast<int>(i));
     }
     if (roots.size() == known) return reached;

@@ -7,7 +7,7 @@
 namespace winnow::frontend {
 
 /// `kernel` has its slots, geometry and template arguments.
-std::vector<Division> find_kernel_divisions(const SiteContext& context, const KernelSpec& kernel, const Signature& signature,
-                                            bool branches_on_tunables, Resolver& resolver);
+std::vector<Division> find_kernel_divisions(const SiteContext& context, const KernelSpec& kernel,
+                                            const Signature& signature, bool branches_on_tunables, Resolver& resolver);
 
 }  // namespace winnow::frontend

@@ -17,8 +17,12 @@ namespace {
 class KernelReader {
  public:
   KernelReader(const SiteContext& context, bool defaults)
-      : context_(context), bound_(bind_tunables(context)), influence_(context.tu, context.declarations, bound_.roots),
-        reached_(influence_.reached_from(slice_roots())), resolver_(context, bound_, influence_), kernel_(reading_.kernel) {
+      : context_(context),
+        bound_(bind_tunables(context)),
+        influence_(context.tu, context.declarations, bound_.roots),
+        reached_(influence_.reached_from(slice_roots())),
+        resolver_(context, bound_, influence_),
+        kernel_(reading_.kernel) {
     if (defaults) refuse_clang_errors();
     signature_ = read_signature(context, reached_);
   }
@@ -28,20 +32,26 @@ class KernelReader {
     kernel_.sites = {read_site(context_)};
     read_arguments();
     const ClauseReader reader(context_, bound_, resolver_, symbolic_names());
-    const ClauseLanguage language{[&](const Assignment& value) { return reader.expand(value); }, [&](const TokenCursor& tokens) { return reader.read(tokens); }};
+    const ClauseLanguage language{[&](const Assignment& value) { return reader.expand(value); },
+                                  [&](const TokenCursor& tokens) { return reader.read(tokens); }};
     read_template_arguments();
     read_geometry(reader);
-    for (const Assignment& condition : context_.annotation.conditions) kernel_.constraints.push_back(reader.read(condition));
+    for (const Assignment& condition : context_.annotation.conditions)
+      kernel_.constraints.push_back(reader.read(condition));
     read_assertions();
     read_inputs(language);
     read_values(language, gpus);
     note_launcher_scalars();
     mark_compiled();
     const Range body = context_.tu.covering(context_.written.getSourceRange());
-    const bool branches = influence_.around(body) || std::ranges::any_of(influence_.branchings(), [&](const Influence::Branching& branching) { return reaches(branching.conditional->range); });
+    const bool branches = influence_.around(body) ||
+                          std::ranges::any_of(influence_.branchings(), [&](const Influence::Branching& branching) {
+                            return reaches(branching.conditional->range);
+                          });
     kernel_.kernel_divisions = find_kernel_divisions(context_, kernel_, signature_, branches, resolver_);
     find_escapes(context_, influence_, bound_.roots, reached_, kernel_.tunables);
-    kernel_.slices = {cut_slice(context_.tu, context_.declarations, influence_, {context_.entity, reached_, bound_.places})};
+    kernel_.slices = {
+        cut_slice(context_.tu, context_.declarations, influence_, {context_.entity, reached_, bound_.places})};
     reading_.branch_keys = find_branch_keys(context_, bound_, influence_);
     for (const auto& [name, tunable] : bound_.roots.macros) reading_.macros[name] = std::countr_zero(tunable);
     return std::move(reading_);
@@ -55,9 +65,11 @@ class KernelReader {
       if (argument.getKind() != clang::TemplateArgument::Type) return;
       const clang::TagDecl* type = argument.getAsType()->getPointeeOrArrayElementType()->getAsTagDecl();
       if (const int entity = context_.declarations.entity_of(type); entity >= 0) roots.push_back(entity);
-      if (const auto* instance = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(type)) std::ranges::for_each(instance->getTemplateArgs().asArray(), add);
+      if (const auto* instance = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(type))
+        std::ranges::for_each(instance->getTemplateArgs().asArray(), add);
     };
-    if (const clang::TemplateArgumentList* arguments = context_.instance.getTemplateSpecializationArgs()) std::ranges::for_each(arguments->asArray(), add);
+    if (const clang::TemplateArgumentList* arguments = context_.instance.getTemplateSpecializationArgs())
+      std::ranges::for_each(arguments->asArray(), add);
     return roots;
   }
 
@@ -65,7 +77,9 @@ class KernelReader {
     for (size_t i = 0; i < reached_.size(); ++i) {
       const Entity& entity = context_.declarations.entities[i];
       const auto overlaps = [&](const Range& own) { return own.overlaps(range); };
-      if (reached_[i] && std::ranges::any_of(entity.ranges, overlaps) && !any_contains(entity.host_members, range.start())) return true;
+      if (reached_[i] && std::ranges::any_of(entity.ranges, overlaps) &&
+          !any_contains(entity.host_members, range.start()))
+        return true;
     }
     return false;
   }
@@ -74,7 +88,8 @@ class KernelReader {
     const Range launch = context_.tu.covering(context_.site.call->getSourceRange());
     for (const auto& [at, diagnostic] : context_.tu.errors())
       if (launch.contains(at) || reaches({at.file, at.offset, at.offset + 1}))
-        fail_input(diagnostic.where, diagnostic.message, "Clang must be able to read the kernel and its launch; check that this file's flags were given");
+        fail_input(diagnostic.where, diagnostic.message,
+                   "Clang must be able to read the kernel and its launch; check that this file's flags were given");
   }
 
   void name_kernel() {
@@ -112,7 +127,8 @@ class KernelReader {
     return arguments[slot.holder].at(slot.member);
   }
 
-  // An argument that follows no tunable is a scalar: wherever the launch uses its value, it goes by the parameter's name.
+  // An argument that follows no tunable is a scalar: wherever the launch uses its value, it goes by the parameter's
+  // name.
   void read_arguments() {
     for (const Slot& slot : kernel_.slots) resolver_.reserve(slot.name);
     for (const std::vector<Assignment>& workload : context_.annotation.workloads)
@@ -120,22 +136,27 @@ class KernelReader {
     for (Slot& slot : kernel_.slots) {
       const std::optional<Expr> passed = passed_for(slot);
       if (!passed || slot.kind == Slot::Kind::array || resolver_.tunables_in(*passed)) continue;
-      if (slot.kind == Slot::Kind::pointer && opened(context_.tracer, *passed).constant() == Value(0)) slot.required = false;
+      if (slot.kind == Slot::Kind::pointer && opened(context_.tracer, *passed).constant() == Value(0))
+        slot.required = false;
       if (slot.kind == Slot::Kind::scalar) slot.from_site = resolver_.resolve(*passed);
     }
     for (const Slot& slot : kernel_.slots)
-      if (const std::optional<Expr> passed = passed_for(slot); passed && slot.kind == Slot::Kind::scalar && !resolver_.tunables_in(*passed))
+      if (const std::optional<Expr> passed = passed_for(slot);
+          passed && slot.kind == Slot::Kind::scalar && !resolver_.tunables_in(*passed))
         resolver_.name_argument(*passed, slot.name);
     for (Slot& slot : kernel_.slots)
-      if (const std::optional<Expr> passed = passed_for(slot); passed && slot.kind == Slot::Kind::scalar && resolver_.tunables_in(*passed))
-        slot.from_site = resolver_.require(*passed, fmt::format("argument '{}'", slot.name), "compute it from the tunables by plain arithmetic");
+      if (const std::optional<Expr> passed = passed_for(slot);
+          passed && slot.kind == Slot::Kind::scalar && resolver_.tunables_in(*passed))
+        slot.from_site = resolver_.require(*passed, fmt::format("argument '{}'", slot.name),
+                                           "compute it from the tunables by plain arithmetic");
   }
 
   void read_template_arguments() {
     const clang::TemplateArgumentList* arguments = context_.instance.getTemplateSpecializationArgs();
     if (!arguments) return;
     const std::vector<std::optional<Expr>>& written = context_.launch().template_arguments;
-    const clang::TemplateParameterList& parameters = *context_.instance.getPrimaryTemplate()->getMostRecentDecl()->getTemplateParameters();
+    const clang::TemplateParameterList& parameters =
+        *context_.instance.getPrimaryTemplate()->getMostRecentDecl()->getTemplateParameters();
     // Arguments that are left to their defaults stay so, since a default may follow a tunable.
     size_t count = std::max<size_t>(written.size(), parameters.getMinRequiredArguments());
     for (const auto& [position, tunable] : bound_.template_parameters) count = std::max(count, position + 1);
@@ -150,12 +171,14 @@ class KernelReader {
         continue;
       }
       if (argument.getKind() != clang::TemplateArgument::Integral)
-        fail_input(context_.where(), "this launch has a template argument that is neither a type nor an integer", "wrap it in a type");
+        fail_input(context_.where(), "this launch has a template argument that is neither a type nor an integer",
+                   "wrap it in a type");
       Expr value = argument.getAsIntegral().getExtValue();
       if (bound_.template_parameters.contains(i))
         value = Expr::name(kernel_.tunables[bound_.template_parameters.at(i)].name);
       else if (i < written.size() && written[i] && resolver_.tunables_in(*written[i]))
-        value = resolver_.require(*written[i], "a template argument", "compute it from the tunables by plain arithmetic");
+        value =
+            resolver_.require(*written[i], "a template argument", "compute it from the tunables by plain arithmetic");
       result.push_back({.value = value, .spelling = spelling_for(context_, argument.getIntegralType())});
     }
   }
@@ -165,7 +188,9 @@ class KernelReader {
     if (!callee || position >= callee->getNumTemplateArgs()) return;
     const Range written = context_.tu.covering(callee->getTemplateArgs()[position].getSourceRange());
     if (influence_.on_value(written))
-      fail_input(context_.tu.index().location(written.start()), "this template argument is a type that depends on a tunable", "pass the tunable itself, and derive the type inside the kernel");
+      fail_input(context_.tu.index().location(written.start()),
+                 "this template argument is a type that depends on a tunable",
+                 "pass the tunable itself, and derive the type inside the kernel");
   }
 
   void read_geometry(const ClauseReader& reader) {
@@ -174,10 +199,15 @@ class KernelReader {
       const size_t first = 3 * part, count = part < 2 ? 3 : 1;
       const Assignment* clause = find_assignment(context_.annotation.launches, kParts[part]);
       const std::vector<Expr> given = clause ? read_extent(reader, *clause, count) : std::vector<Expr>();
-      const std::string way_out = fmt::format("state it with launch({} = ...), or keep the value in a local variable and name that in the workload", kParts[part]);
+      const std::string way_out = fmt::format(
+          "state it with launch({} = ...), or keep the value in a local variable and name that in the workload",
+          kParts[part]);
       for (size_t i = 0; i < count; ++i) {
         kernel_.restated[first + i] = clause != nullptr;
-        kernel_.geometry.part(first + i) = clause ? given[i] : resolver_.require(context_.launch().geometry[first + i], part < 2 ? fmt::format("the {}", kParts[part]) : "the shared size", way_out);
+        kernel_.geometry.part(first + i) =
+            clause ? given[i]
+                   : resolver_.require(context_.launch().geometry[first + i],
+                                       part < 2 ? fmt::format("the {}", kParts[part]) : "the shared size", way_out);
       }
     }
     if (const Assignment* bounds = find_assignment(context_.annotation.launches, "bounds")) {
@@ -196,24 +226,30 @@ class KernelReader {
       const std::vector<TokenCursor> listed = cursor.take_list(braces ? "{" : "(", braces ? "}" : ")");
       if (cursor.at_end()) items = listed;
     }
-    if (items.empty() || items.size() > count) fail_input(clause.where, fmt::format("'{}' takes from 1 to {} values", clause.name, count));
+    if (items.empty() || items.size() > count)
+      fail_input(clause.where, fmt::format("'{}' takes from 1 to {} values", clause.name, count));
     std::vector<Expr> extent(count, 1);
     for (size_t i = 0; i < items.size(); ++i) extent[i] = reader.read(items[i]);
     return extent;
   }
 
   void add_assertion(const Expr& condition, const Expr& applies, Range range) {
-    if (condition.op() == Op::logical_and || (condition.op() == Op::not_equal && condition.operands()[1] == Expr(0) && condition.operands()[0].op() == Op::logical_and)) {
-      for (const Expr& part : condition.operands().first(condition.op() == Op::logical_and ? 2 : 1)) add_assertion(part, applies, range);
+    if (condition.op() == Op::logical_and || (condition.op() == Op::not_equal && condition.operands()[1] == Expr(0) &&
+                                              condition.operands()[0].op() == Op::logical_and)) {
+      for (const Expr& part : condition.operands().first(condition.op() == Op::logical_and ? 2 : 1))
+        add_assertion(part, applies, range);
       return;
     }
     const Expr whole = either(negation(applies), condition);
     const std::optional<Expr> resolved = resolver_.resolve(whole);
     const bool follows = resolver_.tunables_in(whole) != 0;
-    if (resolved && !resolved->constant() && (follows || std::ranges::includes(symbolic_names(), resolved->names()))) kernel_.constraints.push_back(*resolved);
+    if (resolved && !resolved->constant() && (follows || std::ranges::includes(symbolic_names(), resolved->names())))
+      kernel_.constraints.push_back(*resolved);
     if (resolved && follows && resolved->constant()) kernel_.constraints.push_back(*resolved);
     if (!resolved && follows)
-      reading_.warnings.push_back({Severity::warning, context_.tu.index().location(range.start()), "cannot follow this assertion, so it does not restrict the tunables", "restate it in a where clause"});
+      reading_.warnings.push_back({Severity::warning, context_.tu.index().location(range.start()),
+                                   "cannot follow this assertion, so it does not restrict the tunables",
+                                   "restate it in a where clause"});
   }
 
   void read_assertions() {
@@ -224,8 +260,10 @@ class KernelReader {
       add_assertion(assertion.condition, applies, assertion.range);
     }
     for (size_t i = 0; i < reached_.size(); ++i)
-      if (const Entity& entity = context_.declarations.entities[i]; entity.kind == Entity::Kind::assertion && influence_.on_code(i))
-        add_assertion(context_.tracer.value_of(llvm::cast<clang::StaticAssertDecl>(entity.decl)->getAssertExpr()), 1, entity.ranges.front());
+      if (const Entity& entity = context_.declarations.entities[i];
+          entity.kind == Entity::Kind::assertion && influence_.on_code(i))
+        add_assertion(context_.tracer.value_of(llvm::cast<clang::StaticAssertDecl>(entity.decl)->getAssertExpr()), 1,
+                      entity.ranges.front());
   }
 
   /// All that is evaluated at each launch.
@@ -243,13 +281,15 @@ class KernelReader {
     const clang::FunctionTemplateDecl* pattern = context_.written.getDescribedFunctionTemplate();
     if (!pattern) return true;
     bool applies = true;
-    for (const auto& [parameter, argument] : llvm::zip(*pattern->getTemplateParameters(), context_.instance.getTemplateSpecializationArgs()->asArray())) {
+    for (const auto& [parameter, argument] :
+         llvm::zip(*pattern->getTemplateParameters(), context_.instance.getTemplateSpecializationArgs()->asArray())) {
       const auto item = std::ranges::find(items, parameter->getNameAsString(), &Assignment::name);
       if (item == items.end() || argument.getKind() != clang::TemplateArgument::Type) continue;
       const std::vector<Token> tokens = language.expand(*item);
       TokenCursor cursor(tokens, item->end);
       bool listed = false;
-      for (const TokenCursor& type : cursor.peek().is("{") ? cursor.take_list("{", "}") : std::vector{cursor}) listed = listed || names_type(type.rest(), argument.getAsType());
+      for (const TokenCursor& type : cursor.peek().is("{") ? cursor.take_list("{", "}") : std::vector{cursor})
+        listed = listed || names_type(type.rest(), argument.getAsType());
       applies = applies && listed;
       items.erase(item);
     }
@@ -264,7 +304,8 @@ class KernelReader {
       const auto* named = llvm::dyn_cast<clang::TypeDecl>(decl);
       return named && clang::ASTContext::hasSameType(context_.tu.ast().getTypeDeclType(named), type);
     };
-    return name == spelled || name + "int" == spelled || "::" + name == spelled || std::ranges::any_of(context_.lookup(name), same);
+    return name == spelled || name + "int" == spelled || "::" + name == spelled ||
+           std::ranges::any_of(context_.lookup(name), same);
   }
 
   void read_inputs(const ClauseLanguage& language) {
@@ -272,20 +313,26 @@ class KernelReader {
     for (Expr& constraint : kernel_.constraints)
       constraint = constraint.rewrite([&](const Expr& part) {
         const Slot* slot = part.op() == Op::name ? find_slot(kernel_, part.name()) : nullptr;
-        return slot && slot->from_site && slot->from_site->mentions(tunable_names(kernel_)) ? slot->from_site : std::nullopt;
+        return slot && slot->from_site && slot->from_site->mentions(tunable_names(kernel_)) ? slot->from_site
+                                                                                            : std::nullopt;
       });
     std::vector<std::vector<Assignment>> clauses = context_.annotation.workloads;
     if (clauses.empty()) clauses.emplace_back();
     for (std::vector<Assignment>& items : clauses)
       if (take_types(items, language))
-        for (WorkloadSpec& workload : read_workloads(kernel_, items, names_at_launch(), language)) kernel_.workloads.push_back(std::move(workload));
+        for (WorkloadSpec& workload : read_workloads(kernel_, items, names_at_launch(), language))
+          kernel_.workloads.push_back(std::move(workload));
     if (kernel_.workloads.empty())
-      throw UnknownTunable(Fault::input, {Severity::error, context_.where(), "no workload has the types of this launch", "list them in the workload, or leave the types out of it"});
-    if (kernel_.workloads.size() > kMaxWorkloads) fail_input(kernel_.annotated, fmt::format("a kernel has at most {} workloads", kMaxWorkloads), "keep the sizes that matter");
+      throw UnknownTunable(Fault::input, {Severity::error, context_.where(), "no workload has the types of this launch",
+                                          "list them in the workload, or leave the types out of it"});
+    if (kernel_.workloads.size() > kMaxWorkloads)
+      fail_input(kernel_.annotated, fmt::format("a kernel has at most {} workloads", kMaxWorkloads),
+                 "keep the sizes that matter");
     read_checks(context_.annotation.checks, language, kernel_);
   }
 
-  // A list that names scalars, the GPU or earlier tunables is the union of its forms, and a constraint picks among them.
+  // A list that names scalars, the GPU or earlier tunables is the union of its forms, and a constraint picks among
+  // them.
   void read_values(const ClauseLanguage& language, const std::vector<Bindings>& gpus) {
     std::string digest;
     for (size_t i = 0; i < kernel_.tunables.size(); ++i) {
@@ -299,7 +346,8 @@ class KernelReader {
         digest += to_string(argument) + ",";
       }
       std::vector<Parameter> earlier;
-      std::copy_if(kernel_.tunables.begin(), kernel_.tunables.begin() + i, std::back_inserter(earlier), [&](const Tunable& other) { return names.contains(other.name); });
+      std::copy_if(kernel_.tunables.begin(), kernel_.tunables.begin() + i, std::back_inserter(earlier),
+                   [&](const Tunable& other) { return names.contains(other.name); });
       std::set<int64_t> values;
       for (const WorkloadSpec& workload : kernel_.workloads)
         for (const Bindings& gpu : gpus)
@@ -309,7 +357,9 @@ class KernelReader {
             for (const int64_t value : values_of(list, known)) values.insert(value);
             return values.size() <= kMaxValues;
           });
-      if (values.empty() || values.size() > kMaxValues) fail_input(list.where, fmt::format("'{}' has {} values", clause.name, values.empty() ? "no" : "too many"), "both ends of a list are included, the lower one first");
+      if (values.empty() || values.size() > kMaxValues)
+        fail_input(list.where, fmt::format("'{}' has {} values", clause.name, values.empty() ? "no" : "too many"),
+                   "both ends of a list are included, the lower one first");
       kernel_.tunables[i].values.assign(values.begin(), values.end());
       if (!names.empty()) kernel_.constraints.push_back(membership(list, Expr::name(clause.name)));
     }
@@ -319,23 +369,28 @@ class KernelReader {
   void note_launcher_scalars() {
     Site& site = kernel_.sites.front();
     for (const std::string& name : names_at_launch())
-      if (resolver_.launcher_scalars().contains(name)) site.launcher_scalars[name] = resolver_.launcher_scalars().at(name);
+      if (resolver_.launcher_scalars().contains(name))
+        site.launcher_scalars[name] = resolver_.launcher_scalars().at(name);
     for (const auto& [name, spelling] : site.launcher_scalars)
       if (resolver_.is_real(name)) site.real_scalars.insert(name);
     const Names known = launch_scalars(kernel_), tunables = tunable_names(kernel_);
     for (const std::string& name : names_at_launch())
       if (!known.contains(name) && !tunables.contains(name) && !name.starts_with("gpu."))
-        fail_input(kernel_.annotated, fmt::format("the clauses need '{}' at each launch, but the launch at line {} does not have it", name, site.where.line),
+        fail_input(kernel_.annotated,
+                   fmt::format("the clauses need '{}' at each launch, but the launch at line {} does not have it", name,
+                               site.where.line),
                    "use a kernel argument or a variable of the launcher");
   }
 
   void mark_compiled() {
     Names compiled = kernel_.bounds.value_or(0).names();
-    for (const TemplateArgument& argument : kernel_.template_arguments.value_or(std::vector<TemplateArgument>())) compiled.merge(argument.value.value_or(0).names());
+    for (const TemplateArgument& argument : kernel_.template_arguments.value_or(std::vector<TemplateArgument>()))
+      compiled.merge(argument.value.value_or(0).names());
     TunableSet in_slice = 0;
     for (size_t i = 0; i < reached_.size(); ++i) in_slice |= reached_[i] ? influence_.on_code(i) : 0;
     for (size_t i = 0; Tunable& tunable : kernel_.tunables)
-      tunable.compiled = (in_slice & only(i++)) || compiled.contains(tunable.name) || tunable.kind == Tunable::Kind::compiler_knob;
+      tunable.compiled =
+          (in_slice & only(i++)) || compiled.contains(tunable.name) || tunable.kind == Tunable::Kind::compiler_knob;
   }
 
   const SiteContext& context_;
@@ -356,14 +411,26 @@ Reading read_kernel(const TranslationUnit& tu, const Declarations& declarations,
   const Location where = tu.location(site.call->getBeginLoc());
   const clang::FunctionDecl* instance = site.call->getDirectCallee();
   if (!instance || !site.launcher || site.launcher->isTemplated())
-    fail_input(where, "a launch inside a template cannot be tuned", "launch the kernel from a function that is not a template");
-  if (!is_host_only(*site.launcher)) fail_input(where, "a launch from device code cannot be tuned", "launch the kernel from the host");
+    fail_input(where, "a launch inside a template cannot be tuned",
+               "launch the kernel from a function that is not a template");
+  if (!is_host_only(*site.launcher))
+    fail_input(where, "a launch from device code cannot be tuned", "launch the kernel from the host");
   const clang::FunctionDecl& written = *as_written(instance);
-  if (!written.getBody()) fail_input(where, fmt::format("kernel '{}' is not defined in this file", written.getNameAsString()), "launch it from the file that defines it");
+  if (!written.getBody())
+    fail_input(where, fmt::format("kernel '{}' is not defined in this file", written.getNameAsString()),
+               "launch it from the file that defines it");
   Tracer tracer(tu);
   tracer.run(*site.launcher, site.call);
-  if (!tracer.launch()) fail_input(where, "cannot follow the code around this launch", "make the launch a statement of its own");
-  const SiteContext context{tu, declarations, launch.annotation, site, *instance, written, static_cast<size_t>(declarations.entity_of(instance)), tracer};
+  if (!tracer.launch())
+    fail_input(where, "cannot follow the code around this launch", "make the launch a statement of its own");
+  const SiteContext context{tu,
+                            declarations,
+                            launch.annotation,
+                            site,
+                            *instance,
+                            written,
+                            static_cast<size_t>(declarations.entity_of(instance)),
+                            tracer};
   return KernelReader(context, defaults).run(gpus);
 }
 

@@ -13,11 +13,13 @@ constexpr size_t kMaxTokens = 100'000;
 
 std::vector<Token> expand(std::span<const Token> tokens, const MacroLookup& lookup, Names& active, int depth);
 
-std::vector<Token> with_arguments(const MacroDefinition& macro, const Token& use, const std::vector<std::vector<Token>>& arguments) {
+std::vector<Token> with_arguments(const MacroDefinition& macro, const Token& use,
+                                  const std::vector<std::vector<Token>>& arguments) {
   const std::vector<std::string>& parameters = *macro.parameters;
   const bool variadic = !parameters.empty() && parameters.back() == "...";
   if (variadic ? arguments.size() + 1 < parameters.size() : arguments.size() != parameters.size())
-    fail_input(use.where, fmt::format("macro '{}' takes {} argument(s), not {}", macro.name, parameters.size(), arguments.size()));
+    fail_input(use.where,
+               fmt::format("macro '{}' takes {} argument(s), not {}", macro.name, parameters.size(), arguments.size()));
   std::vector<Token> result;
   for (const Token& token : body_tokens(macro, use.where)) {
     const bool rest = variadic && token.is("__VA_ARGS__");
@@ -47,14 +49,18 @@ std::vector<Token> expand(std::span<const Token> tokens, const MacroLookup& look
       continue;
     }
     std::vector<std::vector<Token>> arguments;
-    if (depth > kMaxNesting) fail_input(token.where, fmt::format("macros nest deeper than {} levels here", kMaxNesting), "simplify them");
+    if (depth > kMaxNesting)
+      fail_input(token.where, fmt::format("macros nest deeper than {} levels here", kMaxNesting), "simplify them");
     if (macro->parameters)
-      for (const TokenCursor& argument : cursor.take_list("(", ")")) arguments.push_back(expand(argument.rest(), lookup, active, depth + 1));
-    const std::vector<Token> body = macro->parameters ? with_arguments(*macro, token, arguments) : body_tokens(*macro, token.where);
+      for (const TokenCursor& argument : cursor.take_list("(", ")"))
+        arguments.push_back(expand(argument.rest(), lookup, active, depth + 1));
+    const std::vector<Token> body =
+        macro->parameters ? with_arguments(*macro, token, arguments) : body_tokens(*macro, token.where);
     active.insert(token.text);
     for (Token& part : expand(body, lookup, active, depth + 1)) result.push_back(std::move(part));
     active.erase(token.text);
-    if (result.size() > kMaxTokens) fail_input(token.where, fmt::format("'{}' expands to over {} tokens", token.text, kMaxTokens), "simplify it");
+    if (result.size() > kMaxTokens)
+      fail_input(token.where, fmt::format("'{}' expands to over {} tokens", token.text, kMaxTokens), "simplify it");
   }
   return result;
 }

@@ -22,9 +22,14 @@ namespace std {}
 
 /// The header of libcu++ that has a name of `std`, by the system header that declares it.
 std::string libcudacxx_header(const clang::Decl& decl) {
-  static const std::vector<std::pair<std::string, std::string>> kHeaders = {
-      {"type_traits", "type_traits"}, {"limits", "limits"}, {"math", "cmath"},     {"abs", "cmath"},
-      {"array", "array"},             {"tuple", "tuple"},   {"complex", "complex"}, {"algo", "__algorithm_"}};
+  static const std::vector<std::pair<std::string, std::string>> kHeaders = {{"type_traits", "type_traits"},
+                                                                            {"limits", "limits"},
+                                                                            {"math", "cmath"},
+                                                                            {"abs", "cmath"},
+                                                                            {"array", "array"},
+                                                                            {"tuple", "tuple"},
+                                                                            {"complex", "complex"},
+                                                                            {"algo", "__algorithm_"}};
   const clang::SourceManager& sources = decl.getASTContext().getSourceManager();
   const llvm::StringRef path = sources.getFilename(sources.getExpansionLoc(decl.getLocation()));
   for (const auto& [part, header] : kHeaders)
@@ -41,11 +46,13 @@ bool within_std(const clang::Decl& decl) {
 }  // namespace
 
 bool nvrtc_defines(const std::string& macro) {
-  static const Names kOwn = {"assert", "NULL", "offsetof", "INFINITY", "NAN", "__CUDA_ARCH__", "__CUDACC__", "__cplusplus", "NDEBUG"};
+  static const Names kOwn = {"assert",        "NULL",       "offsetof",    "INFINITY", "NAN",
+                             "__CUDA_ARCH__", "__CUDACC__", "__cplusplus", "NDEBUG"};
   return kOwn.contains(macro);
 }
 
-std::string nvrtc_prelude(const TranslationUnit& tu, const Declarations& declarations, const std::vector<bool>& reached) {
+std::string nvrtc_prelude(const TranslationUnit& tu, const Declarations& declarations,
+                          const std::vector<bool>& reached) {
   Names headers, lines;
   for (const Reference& reference : declarations.references) {
     if (reference.from < 0 || !reached[reference.from] || reference.to >= 0) continue;
@@ -53,7 +60,8 @@ std::string nvrtc_prelude(const TranslationUnit& tu, const Declarations& declara
     const auto* alias = llvm::dyn_cast<clang::TypedefNameDecl>(&target);
     if (const std::string header = tu.toolkit_header_of(target); !header.empty()) {
       headers.insert(header);
-    } else if (alias && !tu.in_toolkit(target) && alias->getUnderlyingType()->isBuiltinType() && target.getDeclContext()->getRedeclContext()->isFileContext()) {
+    } else if (alias && !tu.in_toolkit(target) && alias->getUnderlyingType()->isBuiltinType() &&
+               target.getDeclContext()->getRedeclContext()->isFileContext()) {
       const std::string type = alias->getUnderlyingType().getCanonicalType().getAsString(tu.ast().getPrintingPolicy());
       lines.insert(fmt::format("typedef {1} {0}; namespace std {{ using ::{0}; }}\n", alias->getNameAsString(), type));
     } else if (within_std(target)) {
@@ -62,7 +70,8 @@ std::string nvrtc_prelude(const TranslationUnit& tu, const Declarations& declara
     }
   }
   for (size_t i = 0; i < reached.size(); ++i)
-    if (reached[i] && !declarations.entities[i].nominated.empty()) lines.insert(declarations.entities[i].nominated + "\n");
+    if (reached[i] && !declarations.entities[i].nominated.empty())
+      lines.insert(declarations.entities[i].nominated + "\n");
   std::string prelude;
   for (const std::string& header : headers) prelude += fmt::format("#include <{}>\n", header);
   prelude += kAlways;

@@ -5,7 +5,8 @@
 
 namespace winnow::frontend {
 
-std::string nvrtc_prelude(const TranslationUnit& tu, const Declarations& declarations, const std::vector<bool>& reached);
+std::string nvrtc_prelude(const TranslationUnit& tu, const Declarations& declarations,
+                          const std::vector<bool>& reached);
 
 /// Whether NVRTC, or the prelude, has this system macro in a form of its own.
 bool nvrtc_defines(const std::string& macro);

@@ -47,16 +47,21 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
 
   bool VisitOverloadExpr(clang::OverloadExpr* expr) {
     for (const clang::NamedDecl* candidate : expr->decls()) refer(candidate, expr->getNameLoc());
-    if (isa<clang::UnresolvedLookupExpr>(expr)) refer_to_overloads(expr->getName().getAsString(), expr->getNameLoc(), true);
+    if (isa<clang::UnresolvedLookupExpr>(expr))
+      refer_to_overloads(expr->getName().getAsString(), expr->getNameLoc(), true);
     return true;
   }
 
   bool VisitMemberExpr(clang::MemberExpr* expr) { return add(expr->getMemberDecl(), expr->getMemberLoc(), ""); }
-  bool VisitCXXConstructExpr(clang::CXXConstructExpr* expr) { return add(expr->getConstructor(), expr->getLocation(), ""); }
+  bool VisitCXXConstructExpr(clang::CXXConstructExpr* expr) {
+    return add(expr->getConstructor(), expr->getLocation(), "");
+  }
   bool VisitTagTypeLoc(clang::TagTypeLoc type) { return refer(type.getDecl(), type.getNameLoc()); }
   bool VisitTypedefTypeLoc(clang::TypedefTypeLoc type) { return refer(type.getDecl(), type.getNameLoc()); }
   bool VisitUsingTypeLoc(clang::UsingTypeLoc type) { return refer(type.getDecl(), type.getNameLoc()); }
-  bool VisitConceptReference(clang::ConceptReference* use) { return refer(use->getNamedConcept(), use->getConceptNameLoc()); }
+  bool VisitConceptReference(clang::ConceptReference* use) {
+    return refer(use->getNamedConcept(), use->getConceptNameLoc());
+  }
 
   bool VisitTemplateSpecializationTypeLoc(clang::TemplateSpecializationTypeLoc type) {
     return refer_to_template(type.getTypePtr()->getTemplateName(), type.getTemplateNameLoc());
@@ -73,7 +78,8 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
   }
 
   bool TraverseNestedNameSpecifierLoc(clang::NestedNameSpecifierLoc qualifier) {
-    if (const clang::NamespaceAndPrefixLoc space = qualifier ? qualifier.getAsNamespaceAndPrefix() : clang::NamespaceAndPrefixLoc())
+    if (const clang::NamespaceAndPrefixLoc space =
+            qualifier ? qualifier.getAsNamespaceAndPrefix() : clang::NamespaceAndPrefixLoc())
       if (isa<clang::NamespaceAliasDecl>(space.Namespace)) add(space.Namespace, qualifier.getLocalBeginLoc(), "");
     return RecursiveASTVisitor::TraverseNestedNameSpecifierLoc(qualifier);
   }
@@ -85,7 +91,8 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
   }
 
   bool VisitUsingDecl(clang::UsingDecl* declaration) {
-    for (const clang::UsingShadowDecl* shadow : declaration->shadows()) refer(shadow->getTargetDecl(), declaration->getLocation());
+    for (const clang::UsingShadowDecl* shadow : declaration->shadows())
+      refer(shadow->getTargetDecl(), declaration->getLocation());
     return true;
   }
 
@@ -95,7 +102,8 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
       found_.launches.push_back({launch, launcher_, unit_});
       harmless_.insert(launch->getCallee()->IgnoreParenImpCasts());
     }
-    if (llvm::is_contained({"cudaFuncSetAttribute", "cudaFuncSetCacheConfig"}, callee_name(*call)) && call->getNumArgs() > 0)
+    if (llvm::is_contained({"cudaFuncSetAttribute", "cudaFuncSetCacheConfig"}, callee_name(*call)) &&
+        call->getNumArgs() > 0)
       walk(call->getArg(0), [&](const clang::Stmt& part) { return harmless_.insert(&part).second; });
     return true;
   }
@@ -150,8 +158,10 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
 
   void note_function(const clang::FunctionDecl& function, const clang::DeclRefExpr& expr) {
     const int entity = found_.entity_of(&function);
-    if (is_kernel(function) && !harmless_.contains(&expr)) found_.kernel_addresses.emplace_back(entity, tu_.expanded(expr.getLocation()));
-    if (!is_kernel(function) && !isa<clang::CXXMethodDecl>(function)) refer_to_overloads(function.getNameAsString(), expr.getLocation(), false);
+    if (is_kernel(function) && !harmless_.contains(&expr))
+      found_.kernel_addresses.emplace_back(entity, tu_.expanded(expr.getLocation()));
+    if (!is_kernel(function) && !isa<clang::CXXMethodDecl>(function))
+      refer_to_overloads(function.getNameAsString(), expr.getLocation(), false);
   }
 
   /// All `extern __shared__` arrays of one name must have one type, so a copy of the function gets its own name.

@@ -50,7 +50,8 @@ std::optional<Expr> Resolver::resolve_symbol(const Expr& name, const Symbol& sym
   if (bound_.ambiguous.contains(name.name())) return std::nullopt;
   if (!symbol.definition && places_.contains(symbol.place)) return places_.at(symbol.place);
   const bool followed = symbol.definition && !(symbol.folded && tunables_in(name));
-  const bool arithmetic = symbol.type.isNull() || symbol.type->isIntegralOrEnumerationType() || symbol.type->isRealFloatingType();
+  const bool arithmetic =
+      symbol.type.isNull() || symbol.type->isIntegralOrEnumerationType() || symbol.type->isRealFloatingType();
   const bool nameable = arithmetic && is_current(name, symbol) && !tunables_in(name);
   const std::string scalar = name_for(symbol.spelling);
   if (followed && !(nameable && given_.contains(scalar)))
@@ -88,8 +89,13 @@ Expr Resolver::require(const Expr& value, std::string_view what, std::string way
   if (std::optional<Expr> resolved = resolve(value)) return *resolved;
   const TextIndex& index = context_.tu.index();
   const Location where = obstacle_ ? index.location(obstacle_->range.start()) : context_.where();
-  const std::string_view text = !obstacle_ ? "this" : obstacle_->spelling.empty() ? index.text(obstacle_->range) : obstacle_->spelling;
-  fail_input(where, fmt::format("cannot follow '{}', on which {} of the launch at line {} depends", text, what, context_.where().line), std::move(way_out));
+  const std::string_view text = !obstacle_                    ? "this"
+                                : obstacle_->spelling.empty() ? index.text(obstacle_->range)
+                                                              : obstacle_->spelling;
+  fail_input(where,
+             fmt::format("cannot follow '{}', on which {} of the launch at line {} depends", text, what,
+                         context_.where().line),
+             std::move(way_out));
 }
 
 TunableSet Resolver::tunables_in(const Expr& value) {

@@ -17,7 +17,8 @@ std::optional<ScalarType> scalar_type(clang::QualType type, const clang::ASTCont
   const int64_t size = ast.getTypeSizeInChars(type).getQuantity();
   for (int i = static_cast<int>(ScalarType::i8); i <= static_cast<int>(ScalarType::f64); ++i) {
     const auto candidate = static_cast<ScalarType>(i);
-    if (size_of(candidate) == size && is_real(candidate) == type->isRealFloatingType() && is_signed(candidate) == type->isSignedIntegerOrEnumerationType())
+    if (size_of(candidate) == size && is_real(candidate) == type->isRealFloatingType() &&
+        is_signed(candidate) == type->isSignedIntegerOrEnumerationType())
       return candidate;
   }
   return std::nullopt;
@@ -35,7 +36,8 @@ bool add_fields(clang::QualType type, size_t offset, const clang::ASTContext& as
     }
     const std::optional<ScalarType> scalar = scalar_type(leaf.type, ast);
     if (!scalar || fields.size() > kMaxFields) return false;
-    const bool extends = !fields.empty() && fields.back().type == *scalar && fields.back().offset + fields.back().count * size_of(*scalar) == at;
+    const bool extends = !fields.empty() && fields.back().type == *scalar &&
+                         fields.back().offset + fields.back().count * size_of(*scalar) == at;
     if (extends) ++fields.back().count;
     if (!extends) fields.push_back({at, *scalar, 1});
   }
@@ -56,9 +58,13 @@ class Reader {
 
   void add(const clang::VarDecl& decl, clang::QualType type, Holder holder, bool required) {
     holder.size = ast_.getTypeSizeInChars(type).getQuantity();
-    const Slot whole{.name = decl.getName().empty() ? fmt::format("argument{}", signature.holders.size()) : decl.getNameAsString(),
-                     .holder = signature.holders.size(), .required = required, .declared = context_.tu.location(decl.getLocation())};
-    if (holder.kind == Holder::Kind::writable_variable && !layout_of(ast_.getBaseElementType(type), ast_)) holder.kind = Holder::Kind::read_only_variable;
+    const Slot whole{
+        .name = decl.getName().empty() ? fmt::format("argument{}", signature.holders.size()) : decl.getNameAsString(),
+        .holder = signature.holders.size(),
+        .required = required,
+        .declared = context_.tu.location(decl.getLocation())};
+    if (holder.kind == Holder::Kind::writable_variable && !layout_of(ast_.getBaseElementType(type), ast_))
+      holder.kind = Holder::Kind::read_only_variable;
     const bool writable = holder.kind == Holder::Kind::writable_variable;
     for (const Leaf& leaf : writable ? std::vector<Leaf>{{"", type}} : leaves_of(type, ast_)) {
       Slot slot = whole;
@@ -105,20 +111,29 @@ class Reader {
 Signature read_signature(const SiteContext& context, const std::vector<bool>& reached) {
   Reader reader(context);
   if (context.written.getNumParams() != context.instance.getNumParams())
-    fail_input(context.tu.location(context.written.getLocation()), "a kernel with a parameter pack cannot be tuned", "name its parameters");
+    fail_input(context.tu.location(context.written.getLocation()), "a kernel with a parameter pack cannot be tuned",
+               "name its parameters");
   for (const auto& [written, instance] : llvm::zip(context.written.parameters(), context.instance.parameters())) {
     const clang::QualType type = instance->getType().getCanonicalType().getUnqualifiedType();
-    reader.add(*written, type, {Holder::Kind::parameter, written->getNameAsString(), context.spell(type)}, written->isReferenced());
+    reader.add(*written, type, {Holder::Kind::parameter, written->getNameAsString(), context.spell(type)},
+               written->isReferenced());
   }
   for (size_t i = 0; i < reached.size(); ++i) {
     const Entity& entity = context.declarations.entities[i];
     // One that the workload names may be reached only through another branch of an `#if`.
-    const auto names_it = [&](const std::vector<Assignment>& workload) { return find_assignment(workload, entity.name) != nullptr; };
-    const bool shadowed = std::ranges::find(reader.signature.slots, entity.name, &Slot::name) != reader.signature.slots.end();
-    if (entity.kind != Entity::Kind::device_variable || !(reached[i] || (!shadowed && std::ranges::any_of(context.annotation.workloads, names_it)))) continue;
+    const auto names_it = [&](const std::vector<Assignment>& workload) {
+      return find_assignment(workload, entity.name) != nullptr;
+    };
+    const bool shadowed =
+        std::ranges::find(reader.signature.slots, entity.name, &Slot::name) != reader.signature.slots.end();
+    if (entity.kind != Entity::Kind::device_variable ||
+        !(reached[i] || (!shadowed && std::ranges::any_of(context.annotation.workloads, names_it))))
+      continue;
     const auto& variable = *llvm::cast<clang::VarDecl>(entity.decl);
     if (variable.getType()->isDependentType() || !variable.hasDefinition())
-      fail_input(context.tu.index().location(entity.at), fmt::format("'{}' is a template, or is defined in another file", entity.name), "define it in this file, or pass it as a parameter");
+      fail_input(context.tu.index().location(entity.at),
+                 fmt::format("'{}' is a template, or is defined in another file", entity.name),
+                 "define it in this file, or pass it as a parameter");
     const clang::Expr* init = variable.getAnyInitializer();
     const bool initialized = init && !llvm::isa<clang::CXXConstructExpr>(init);
     clang::PrintingPolicy policy = context.tu.ast().getPrintingPolicy();
@@ -126,7 +141,8 @@ Signature read_signature(const SiteContext& context, const std::vector<bool>& re
     std::string name;
     llvm::raw_string_ostream printed(name);
     variable.printQualifiedName(printed, policy);
-    const Holder::Kind kind = variable.hasAttr<clang::CUDAConstantAttr>() ? Holder::Kind::read_only_variable : Holder::Kind::writable_variable;
+    const Holder::Kind kind = variable.hasAttr<clang::CUDAConstantAttr>() ? Holder::Kind::read_only_variable
+                                                                          : Holder::Kind::writable_variable;
     reader.add(variable, variable.getMostRecentDecl()->getType(), {kind, name, ""}, !initialized);
   }
   return std::move(reader.signature);

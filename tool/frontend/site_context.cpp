@@ -19,7 +19,8 @@ Found lookup_in(const clang::DeclContext& scope, llvm::StringRef name, int depth
   constexpr int kMaxDirectives = 4;
   if (scope.isFileContext())
     for (const clang::UsingDirectiveDecl* directive : scope.using_directives())
-      if (found.empty() && depth < kMaxDirectives) found = lookup_in(*directive->getNominatedNamespace(), name, depth + 1);
+      if (found.empty() && depth < kMaxDirectives)
+        found = lookup_in(*directive->getNominatedNamespace(), name, depth + 1);
   return found;
 }
 
@@ -32,7 +33,9 @@ const MacroDefinition* SiteContext::macro(const std::string& name) const {
   const Range body = tu.covering(written.getSourceRange());
   if (body.valid())
     for (const Directive& directive : tu.index().files()[body.file].directives)
-      if (const MacroDefinition* found = body.overlaps(directive.range) ? tu.macro_at(name, directive.range.start()) : nullptr) return found;
+      if (const MacroDefinition* found =
+              body.overlaps(directive.range) ? tu.macro_at(name, directive.range.start()) : nullptr)
+        return found;
   return nullptr;
 }
 

@@ -23,7 +23,8 @@ bool is_conditional(const Directive& directive) {
 
 class Cutter {
  public:
-  Cutter(const TranslationUnit& tu, const Declarations& declarations, const Influence& influence, const SliceRequest& request)
+  Cutter(const TranslationUnit& tu, const Declarations& declarations, const Influence& influence,
+         const SliceRequest& request)
       : tu_(tu), index_(tu.index()), declarations_(declarations), influence_(influence), request_(request) {
     for (const Reference& reference : declarations.references)
       if (reference.from >= 0 && request.reached[reference.from] && reference.to >= 0 && reference.spelled.valid())
@@ -43,7 +44,9 @@ class Cutter {
 
  private:
   bool is_reached(const Unit& unit) const { return request_.reached[unit.entities.front()]; }
-  TunableSet tunables_of(size_t entity) const { return entity == request_.kernel ? kAllTunables : influence_.on_code(entity); }
+  TunableSet tunables_of(size_t entity) const {
+    return entity == request_.kernel ? kAllTunables : influence_.on_code(entity);
+  }
 
   TunableSet tunables_of(const Unit& unit) const {
     TunableSet tunables = 0;
@@ -81,15 +84,20 @@ class Cutter {
     std::vector<Cut> cuts;
     cuts.reserve(omitted.size());
     for (const Range& range : omitted) cuts.push_back({range});
-    for (const auto& [range, tunable] : request_.values.initializers) cuts.push_back({range, Piece::Kind::value, tunable});
-    for (const auto& [macro, tunable] : request_.values.macros) cuts.push_back({macro->body_range, Piece::Kind::value, tunable});
+    for (const auto& [range, tunable] : request_.values.initializers)
+      cuts.push_back({range, Piece::Kind::value, tunable});
+    for (const auto& [macro, tunable] : request_.values.macros)
+      cuts.push_back({macro->body_range, Piece::Kind::value, tunable});
     for (const Marker& marker : unit.markers)
       if (marker.kind != Piece::Kind::name && (marker.kind != Piece::Kind::bounds || marker.entity == request_.kernel))
         cuts.push_back({marker.range, marker.kind});
     for (const auto& [at, cut] : names_) cuts.push_back(cut);
     std::erase_if(cuts, [&](const Cut& cut) { return !unit.range.contains(cut.range.start()); });
     // Insertions first, then the wider before the narrower.
-    const auto order = [](const Cut& cut) { return std::tuple(cut.range.begin, cut.range.end > cut.range.begin, -static_cast<int64_t>(cut.range.end), cut.kind); };
+    const auto order = [](const Cut& cut) {
+      return std::tuple(cut.range.begin, cut.range.end > cut.range.begin, -static_cast<int64_t>(cut.range.end),
+                        cut.kind);
+    };
     std::ranges::sort(cuts, {}, order);
     return cuts;
   }
@@ -99,7 +107,8 @@ class Cutter {
     size_t done = range.begin;
     for (const Cut& cut : cuts) {
       if (cut.range.begin < done && (cut.kind != Piece::Kind::text || cut.range.end <= done)) continue;
-      pieces.push_back({Piece::Kind::text, std::string(index_.text({range.file, done, std::max(done, cut.range.begin)}))});
+      pieces.push_back(
+          {Piece::Kind::text, std::string(index_.text({range.file, done, std::max(done, cut.range.begin)}))});
       const std::string_view text = index_.text({range.file, std::max(done, cut.range.begin), cut.range.end});
       done = cut.range.end;
       if (cut.kind == Piece::Kind::text) {
@@ -108,7 +117,9 @@ class Cutter {
         // The bounds may name constants that are renamed, so they stand between two marks.
         pieces.push_back({cut.kind});
         std::vector<Cut> names;
-        std::ranges::copy_if(cuts, std::back_inserter(names), [&](const Cut& inner) { return inner.kind == Piece::Kind::name && cut.range.contains(inner.range.start()); });
+        std::ranges::copy_if(cuts, std::back_inserter(names), [&](const Cut& inner) {
+          return inner.kind == Piece::Kind::name && cut.range.contains(inner.range.start());
+        });
         for (Piece& piece : pieces_of(cut.range, names)) pieces.push_back(std::move(piece));
         pieces.push_back({cut.kind});
       } else {
@@ -121,13 +132,15 @@ class Cutter {
 
   Pieces definition_of(const MacroDefinition& macro) {
     std::string head;
-    for (const std::string& parameter : macro.parameters.value_or(std::vector<std::string>())) head += (head.empty() ? "" : ", ") + parameter;
+    for (const std::string& parameter : macro.parameters.value_or(std::vector<std::string>()))
+      head += (head.empty() ? "" : ", ") + parameter;
     Pieces pieces = {{Piece::Kind::text, macro.parameters ? "(" + head + ") " : " "}};
     std::string body;
     for (const MacroDefinition::Word& word : macro.body) {
       const auto name = names_.find(word.at);
       const std::string text = (word.spaced && !body.empty() ? " " : "") + word.text;
-      pieces.push_back(name == names_.end() ? Piece{Piece::Kind::text, text} : Piece{Piece::Kind::name, text, name->second.tunables});
+      pieces.push_back(name == names_.end() ? Piece{Piece::Kind::text, text}
+                                            : Piece{Piece::Kind::name, text, name->second.tunables});
       body += text;
       if (macro.origin != MacroDefinition::Origin::system) words_ += word.text + ' ';
     }
@@ -144,7 +157,8 @@ class Cutter {
       const std::string name = pending.extract(pending.begin()).value();
       if (!seen.insert(name).second || nvrtc_defines(name)) continue;
       const MacroDefinition* macro = tu_.macro_at(name, unit.range.start());
-      const bool differs = changed.contains(name) || macro != tu_.macro_at(name, copy_at) || influence_.defined_conditionally(name);
+      const bool differs =
+          changed.contains(name) || macro != tu_.macro_at(name, copy_at) || influence_.defined_conditionally(name);
       if (macro ? macro->origin == MacroDefinition::Origin::toolkit : !differs) continue;
       MacroState& state = states.emplace_back(MacroState{.name = name, .restated = differs});
       if (!macro) continue;
@@ -161,7 +175,8 @@ class Cutter {
   Range outermost_branching(Range range) const {
     for (const Influence::Branching& branching : influence_.branchings()) {
       const Range whole = branching.conditional->range;
-      if (whole.overlaps(range)) range = {range.file, std::min(range.begin, whole.begin), std::max(range.end, whole.end)};
+      if (whole.overlaps(range))
+        range = {range.file, std::min(range.begin, whole.begin), std::max(range.end, whole.end)};
     }
     return range;
   }
@@ -170,8 +185,11 @@ class Cutter {
     const std::vector<Range> omitted = omissions(unit);
     const Range outer = outermost_branching(unit.range);
     const Location start = index_.location(unit.range.start());
-    Declaration declaration{.file = start.file, .line = start.line, .text = pieces_of(unit.range, cuts_of(unit, omitted)),
-                            .tunables = tunables_of(unit), .copy_at = index_.span({outer.file, outer.end, outer.end})};
+    Declaration declaration{.file = start.file,
+                            .line = start.line,
+                            .text = pieces_of(unit.range, cuts_of(unit, omitted)),
+                            .tunables = tunables_of(unit),
+                            .copy_at = index_.span({outer.file, outer.end, outer.end})};
     for (const Unit::Scope& scope : unit.scopes) {
       declaration.namespaces.push_back(scope.opening);
       declaration.namespaces_open_at_copy += outer.contains(scope.at) ? 0 : 1;

@@ -23,7 +23,8 @@ void read_directive(const TranslationUnit& tu, const Directive& directive, Sourc
   if (directive.keyword == "pragma" && text(words[0]) == "winnow") file.pragmas.push_back(index.span(directive.range));
   if (directive.keyword == "pragma" && text(words[0]) == "once") file.pragma_once = index.span(directive.range);
   if (directive.keyword == "include") {
-    Include include{directive.range.begin, directive.range.end, words.front().begin, words.back().end, neighbour(file.path, text(words[0]))};
+    Include include{directive.range.begin, directive.range.end, words.front().begin, words.back().end,
+                    neighbour(file.path, text(words[0]))};
     if (const auto found = tu.includes().find(directive.range.start()); found != tu.includes().end())
       std::tie(include.target, include.entered) = found->second;
     if (!include.target.empty()) file.includes.push_back(std::move(include));

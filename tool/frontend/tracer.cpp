@@ -24,7 +24,8 @@ bool reads(const clang::Stmt* stmt, const clang::ValueDecl* variable) {
 
 /// The `s` of `i += s`, `i -= s` or `i = i + s`.
 const clang::Expr* step_of(const clang::BinaryOperator& assignment, const clang::ValueDecl* variable) {
-  if (assignment.getOpcode() == clang::BO_AddAssign || assignment.getOpcode() == clang::BO_SubAssign) return assignment.getRHS();
+  if (assignment.getOpcode() == clang::BO_AddAssign || assignment.getOpcode() == clang::BO_SubAssign)
+    return assignment.getRHS();
   const auto* sum = dyn_cast<clang::BinaryOperator>(assignment.getRHS()->IgnoreParenImpCasts());
   if (!sum || !sum->isAdditiveOp() || !reads(sum, variable)) return nullptr;
   return reads(sum->getLHS(), variable) ? sum->getRHS() : sum->getLHS();
@@ -80,7 +81,8 @@ void Tracer::declare(const clang::Decl& decl) {
   if (!init) return;
   const Object value = object_of(init);
   const bool constant = variable->getType().getNonReferenceType().isConstQualified();
-  if (constant || (!variable->isStaticLocal() && !variable->getType()->isReferenceType())) write({variable, ""}, value, init);
+  if (constant || (!variable->isStaticLocal() && !variable->getType()->isReferenceType()))
+    write({variable, ""}, value, init);
 }
 
 void Tracer::branch(const clang::IfStmt& stmt) {
@@ -123,13 +125,16 @@ void Tracer::merge(const Expr& condition, const Variables& taken, Range range) {
       variables_[decl] = otherwise;
       value = choose(condition, yes, read({decl, member}, {}));
     }
-    std::erase_if(chosen, [&](const auto& entry) { return otherwise.members.contains(entry.first) && otherwise.members.at(entry.first) == entry.second; });
+    std::erase_if(chosen, [&](const auto& entry) {
+      return otherwise.members.contains(entry.first) && otherwise.members.at(entry.first) == entry.second;
+    });
     for (const auto& [member, value] : chosen) write({decl, member}, {{"", value}}, nullptr);
   }
 }
 
 // Whatever a loop changes is unknown, in it and after it. Its body runs once, on those unknowns.
-void Tracer::repeat(const clang::Stmt& loop, const clang::Expr* condition, const std::vector<const clang::Stmt*>& body) {
+void Tracer::repeat(const clang::Stmt& loop, const clang::Expr* condition,
+                    const std::vector<const clang::Stmt*>& body) {
   const Variables before = variables_;
   forget_assigned(loop);
   ++frames_.back().loop_depth;
@@ -145,7 +150,8 @@ void Tracer::forget_assigned(const clang::Stmt& stmt) {
   std::vector<const clang::Stmt*> deciding;
   walk(&stmt, [&](const clang::Stmt& part) {
     const clang::Expr* target = assigned(part);
-    if (const std::optional<Place> place = target ? place_of(target) : std::nullopt) writes[place->variable].push_back(&part);
+    if (const std::optional<Place> place = target ? place_of(target) : std::nullopt)
+      writes[place->variable].push_back(&part);
     if (const auto* choice = dyn_cast<clang::IfStmt>(&part)) deciding.push_back(choice->getCond());
     if (const auto* loop = dyn_cast<clang::WhileStmt>(&part)) deciding.push_back(loop->getCond());
     return true;
@@ -167,7 +173,8 @@ void Tracer::forget_assigned(const clang::Stmt& stmt) {
   }
 }
 
-void Tracer::note_strides(const clang::Expr& condition, const std::vector<const clang::Stmt*>& body, const Variables& before) {
+void Tracer::note_strides(const clang::Expr& condition, const std::vector<const clang::Stmt*>& body,
+                          const Variables& before) {
   std::map<const clang::ValueDecl*, std::vector<const clang::Expr*>> steps;
   for (const clang::Stmt* part : body)
     walk(part, [&](const clang::Stmt& stmt) {
@@ -180,7 +187,8 @@ void Tracer::note_strides(const clang::Expr& condition, const std::vector<const 
     });
   for (auto& [variable, strides] : steps) {
     std::vector<Expr> ends;
-    if (before.contains(variable) && before.at(variable).members.contains("")) ends.push_back(before.at(variable).members.at(""));
+    if (before.contains(variable) && before.at(variable).members.contains(""))
+      ends.push_back(before.at(variable).members.at(""));
     walk(&condition, [&](const clang::Stmt& stmt) {
       const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt);
       if (!binary || !reads(binary, variable)) return true;
@@ -198,8 +206,8 @@ std::optional<Object> Tracer::run_body(const clang::FunctionDecl& function, cons
                                        llvm::ArrayRef<clang::TemplateArgumentLoc> template_arguments) {
   const clang::FunctionDecl& written = *as_written(&function);
   const bool running = std::ranges::find(frames_, &written, &Frame::function) != frames_.end();
-  if (!written.getBody() || !tu_.expanded(written.getLocation()).valid() || written.getNumParams() != arguments.size() ||
-      running || frames_.size() >= kMaxCallDepth || ++calls_ > kMaxCalls)
+  if (!written.getBody() || !tu_.expanded(written.getLocation()).valid() ||
+      written.getNumParams() != arguments.size() || running || frames_.size() >= kMaxCallDepth || ++calls_ > kMaxCalls)
     return std::nullopt;
   if (const clang::FunctionTemplateDecl* pattern = written.getDescribedFunctionTemplate()) {
     const clang::TemplateArgumentList* deduced = function.getTemplateSpecializationArgs();
@@ -207,7 +215,8 @@ std::optional<Object> Tracer::run_body(const clang::FunctionDecl& function, cons
       const unsigned at = i++;
       const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(parameter);
       if (!value) continue;
-      if (at < template_arguments.size() && template_arguments[at].getArgument().getKind() == clang::TemplateArgument::Expression)
+      if (at < template_arguments.size() &&
+          template_arguments[at].getArgument().getKind() == clang::TemplateArgument::Expression)
         variables_[value].members[""] = value_of(template_arguments[at].getSourceExpression());
       else if (deduced && at < deduced->size() && deduced->get(at).getKind() == clang::TemplateArgument::Integral)
         variables_[value].members[""] = deduced->get(at).getAsIntegral().getExtValue();
@@ -218,7 +227,8 @@ std::optional<Object> Tracer::run_body(const clang::FunctionDecl& function, cons
   execute(written.getBody());
   const Frame frame = std::move(frames_.back());
   frames_.pop_back();
-  std::erase_if(variables_, [&](const auto& entry) { return entry.first && entry.first->getDeclContext() == &written; });
+  std::erase_if(variables_,
+                [&](const auto& entry) { return entry.first && entry.first->getDeclContext() == &written; });
   if (!frame.followed || frame.returns.empty()) return std::nullopt;
   Object result = frame.returns.back().second;
   for (const auto& [condition, value] : llvm::reverse(frame.returns))
@@ -240,7 +250,8 @@ std::optional<Expr> Tracer::call(const clang::FunctionDecl& function, const std:
 
 void Tracer::note_launch(const clang::CUDAKernelCallExpr& call) {
   TracedLaunch launch{.path = path_};
-  for (const clang::ParmVarDecl* parameter : frames_.front().function->parameters()) read({parameter, ""}, parameter->getType());
+  for (const clang::ParmVarDecl* parameter : frames_.front().function->parameters())
+    read({parameter, ""}, parameter->getType());
   const clang::CallExpr& config = *call.getConfig();
   for (unsigned i = 0; i < 2; ++i) {
     Object extent = object_of(config.getArg(i));
@@ -254,7 +265,8 @@ void Tracer::note_launch(const clang::CUDAKernelCallExpr& call) {
   if (const auto* callee = dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts()))
     for (const clang::TemplateArgumentLoc& argument : callee->template_arguments()) {
       const bool is_value = argument.getArgument().getKind() == clang::TemplateArgument::Expression;
-      launch.template_arguments.push_back(is_value ? std::optional(value_of(argument.getSourceExpression())) : std::nullopt);
+      launch.template_arguments.push_back(is_value ? std::optional(value_of(argument.getSourceExpression()))
+                                                   : std::nullopt);
     }
   for (size_t i = 0; i < symbols_.size(); ++i) {
     const Symbol known = symbols_[i];

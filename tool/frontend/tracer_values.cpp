@@ -19,7 +19,8 @@ std::optional<Op> op_spelled(llvm::StringRef spelling, int arity) {
 
 /// `ceilf`, `std::min`, `fmax`, `cuda::ceil_div` and their like.
 std::optional<Op> library_function(llvm::StringRef name, int arity) {
-  for (const llvm::StringRef plain : {name, name.drop_back(name.ends_with("f")), name.drop_front(name.starts_with("f")).drop_back(name.ends_with("f"))})
+  for (const llvm::StringRef plain : {name, name.drop_back(name.ends_with("f")),
+                                      name.drop_front(name.starts_with("f")).drop_back(name.ends_with("f"))})
     if (const std::optional<Op> op = op_spelled(plain, arity); op && syntax_of(*op).precedence == 0) return op;
   return std::nullopt;
 }
@@ -39,8 +40,10 @@ const clang::Expr* without_wrappers(const clang::Expr* expr) {
     if (const auto* bound = dyn_cast<clang::CXXBindTemporaryExpr>(inner)) inner = bound->getSubExpr();
     if (const auto* omitted = dyn_cast<clang::CXXDefaultArgExpr>(inner)) inner = omitted->getExpr();
     if (const auto* member = dyn_cast<clang::CXXDefaultInitExpr>(inner)) inner = member->getExpr();
-    if (const auto* cast = dyn_cast<clang::CastExpr>(inner); cast && cast->getType()->isRecordType()) inner = cast->getSubExpr();
-    if (const auto* braces = dyn_cast<clang::InitListExpr>(inner); braces && braces->getNumInits() == 1 && braces->getType()->isScalarType())
+    if (const auto* cast = dyn_cast<clang::CastExpr>(inner); cast && cast->getType()->isRecordType())
+      inner = cast->getSubExpr();
+    if (const auto* braces = dyn_cast<clang::InitListExpr>(inner);
+        braces && braces->getNumInits() == 1 && braces->getType()->isScalarType())
       inner = braces->getInit(0);
     if (inner == expr) return expr;
     expr = inner;
@@ -54,24 +57,30 @@ const clang::Expr* source_of(const clang::Expr* source, const std::string& membe
   if (!built || !is_dim3(built->getType())) return nullptr;
   if (built->getNumArgs() == 1) return source_of(built->getArg(0), member);
   const unsigned axis = member.back() - 'x';
-  return axis < built->getNumArgs() && !isa<clang::CXXDefaultArgExpr>(built->getArg(axis)) ? built->getArg(axis) : nullptr;
+  return axis < built->getNumArgs() && !isa<clang::CXXDefaultArgExpr>(built->getArg(axis)) ? built->getArg(axis)
+                                                                                           : nullptr;
 }
 
 }  // namespace
 
 std::vector<Leaf> leaves_of(clang::QualType type, const clang::ASTContext& ast) {
   const auto* record = type.isNull() || type->isDependentType() ? nullptr : type->getAsCXXRecordDecl();
-  if (!record || !record->hasDefinition() || record->isInvalidDecl() || record->getName() == "__half" || record->getName() == "__nv_bfloat16")
+  if (!record || !record->hasDefinition() || record->isInvalidDecl() || record->getName() == "__half" ||
+      record->getName() == "__nv_bfloat16")
     return {{"", type}};
   const clang::ASTRecordLayout& layout = ast.getASTRecordLayout(record);
   std::vector<Leaf> leaves;
   const auto add = [&](const std::string& prefix, clang::QualType inner, size_t offset) {
-    for (const Leaf& leaf : leaves_of(inner, ast)) leaves.push_back({prefix + leaf.member, leaf.type, offset + leaf.offset});
+    for (const Leaf& leaf : leaves_of(inner, ast))
+      leaves.push_back({prefix + leaf.member, leaf.type, offset + leaf.offset});
   };
   for (const clang::CXXBaseSpecifier& base : record->bases())
-    if (!base.isVirtual()) add("", base.getType(), layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity());
+    if (!base.isVirtual())
+      add("", base.getType(), layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity());
   for (const clang::FieldDecl* field : record->fields()) {
-    if (!field->isBitField()) add(field->getName().empty() ? "" : "." + field->getNameAsString(), field->getType(), layout.getFieldOffset(field->getFieldIndex()) / 8);
+    if (!field->isBitField())
+      add(field->getName().empty() ? "" : "." + field->getNameAsString(), field->getType(),
+          layout.getFieldOffset(field->getFieldIndex()) / 8);
     if (record->isUnion()) break;
   }
   return leaves;
@@ -112,9 +121,12 @@ Expr Tracer::value_of(const clang::ValueDecl& constant) {
     symbol.definition = value_of(init);
   } else if (enumerator) {
     symbol.definition = enumerator->getInitVal().getExtValue();
-    for (const clang::EnumConstantDecl* earlier : llvm::cast<clang::EnumDecl>(constant.getDeclContext())->enumerators()) {
+    for (const clang::EnumConstantDecl* earlier :
+         llvm::cast<clang::EnumDecl>(constant.getDeclContext())->enumerators()) {
       if (earlier == enumerator) break;
-      if (earlier->getInitExpr()) symbol.definition = value_of(*earlier) + (enumerator->getInitVal().getExtValue() - earlier->getInitVal().getExtValue());
+      if (earlier->getInitExpr())
+        symbol.definition =
+            value_of(*earlier) + (enumerator->getInitVal().getExtValue() - earlier->getInitVal().getExtValue());
     }
   }
   symbols_[std::stoul(interned_[key].name().substr(1))] = symbol;
@@ -123,20 +135,24 @@ Expr Tracer::value_of(const clang::ValueDecl& constant) {
 
 Expr Tracer::read(const Place& place, clang::QualType type) {
   const auto* variable = llvm::dyn_cast_or_null<clang::VarDecl>(place.variable);
-  if (variable && !variable->isLocalVarDeclOrParm() && variable->getType().isConstQualified() && variable->getAnyInitializer()) {
+  if (variable && !variable->isLocalVarDeclOrParm() && variable->getType().isConstQualified() &&
+      variable->getAnyInitializer()) {
     if (place.member.empty()) return value_of(*variable);
-    if (const Object whole = object_of(variable->getAnyInitializer()); whole.contains(place.member)) return whole.at(place.member);
+    if (const Object whole = object_of(variable->getAnyInitializer()); whole.contains(place.member))
+      return whole.at(place.member);
   }
   const Variable state = variables_.contains(place.variable) ? variables_.at(place.variable) : Variable();
   if (state.members.contains(place.member)) return state.members.at(place.member);
   if (place.member.ends_with(".multiProcessorCount")) return Expr::name(kGpuSmCount);
-  const std::string key = fmt::format("{}{} {}", fmt::ptr(place.variable), place.member, state.rest ? to_string(*state.rest) : "");
+  const std::string key =
+      fmt::format("{}{} {}", fmt::ptr(place.variable), place.member, state.rest ? to_string(*state.rest) : "");
   if (interned_.contains(key)) return interned_[key];
   Symbol symbol{.place = place, .local = frames_.size() <= 1, .type = type};
   if (state.rest) symbol.inputs = {*state.rest};
   if (state.members.contains("")) symbol.inputs.push_back(state.members.at(""));
   if (place.variable) symbol.range = tu_.covering(place.variable->getLocation());
-  symbol.spelling = place.variable ? place.variable->getNameAsString() + place.member : place.member.substr(std::min<size_t>(2, place.member.size()));
+  symbol.spelling = place.variable ? place.variable->getNameAsString() + place.member
+                                   : place.member.substr(std::min<size_t>(2, place.member.size()));
   return interned_[key] = add(symbol);
 }
 
@@ -179,19 +195,23 @@ Object Tracer::object_of(const clang::Expr* expr) {
   if (inner == wanted_) note_launch(*wanted_);
   if (isa<clang::CUDAKernelCallExpr>(inner)) return {};
   const clang::QualType type = inner->getType();
-  if (type.isNull() || type->isDependentType() || !type->isRecordType() || isa<clang::LambdaExpr>(inner)) return {{"", value_of(expr)}};
+  if (type.isNull() || type->isDependentType() || !type->isRecordType() || isa<clang::LambdaExpr>(inner))
+    return {{"", value_of(expr)}};
   if (const std::optional<Place> place = place_of(inner)) {
     Object object;
-    for (const Leaf& leaf : leaves_of(type, tu_.ast())) object[leaf.member] = read({place->variable, place->member + leaf.member}, leaf.type);
+    for (const Leaf& leaf : leaves_of(type, tu_.ast()))
+      object[leaf.member] = read({place->variable, place->member + leaf.member}, leaf.type);
     return object;
   }
-  if (const auto* built = dyn_cast<clang::CXXConstructExpr>(inner)) return construct(*inner, {built->getArgs(), built->getNumArgs()});
+  if (const auto* built = dyn_cast<clang::CXXConstructExpr>(inner))
+    return construct(*inner, {built->getArgs(), built->getNumArgs()});
   if (const auto* braces = dyn_cast<clang::InitListExpr>(inner)) return construct(*inner, braces->inits());
   if (const auto* call = dyn_cast<clang::CallExpr>(inner)) return call_value(*call);
   if (const auto* choice = dyn_cast<clang::ConditionalOperator>(inner)) {
     const Expr condition = value_of(choice->getCond());
     Object yes = object_of(choice->getTrueExpr()), no = object_of(choice->getFalseExpr());
-    for (auto& [member, value] : yes) value = no.contains(member) ? choose(condition, value, no[member]) : unknown(*inner, {condition, value});
+    for (auto& [member, value] : yes)
+      value = no.contains(member) ? choose(condition, value, no[member]) : unknown(*inner, {condition, value});
     return yes;
   }
   return {{"", opaque_value(*inner)}};
@@ -204,13 +224,20 @@ Expr Tracer::value_of(const clang::Expr* expr) {
   const std::vector<const MacroDefinition*> macros = tu_.macros_around(inner->getSourceRange());
   for (const MacroDefinition* macro : llvm::reverse(macros)) {
     bool marked = false;
-    for (const Symbol* known = symbol(value); known && known->macro; known = symbol(*known->definition)) marked |= known->macro == macro;
+    for (const Symbol* known = symbol(value); known && known->macro; known = symbol(*known->definition))
+      marked |= known->macro == macro;
     if (marked) continue;
     // The parts of a macro's body are within the macro too, but they are not its value.
-    value = value.rewrite([&](const Expr& part) { return symbol(part) && symbol(part)->macro == macro ? symbol(part)->definition : std::nullopt; });
+    value = value.rewrite([&](const Expr& part) {
+      return symbol(part) && symbol(part)->macro == macro ? symbol(part)->definition : std::nullopt;
+    });
     const std::string key = fmt::format("macro {} {}", fmt::ptr(macro), to_string(value));
     if (!interned_.contains(key))
-      interned_[key] = add({.definition = value, .range = macro->body_range, .macro = macro, .spelling = macro->name, .type = inner->getType()});
+      interned_[key] = add({.definition = value,
+                            .range = macro->body_range,
+                            .macro = macro,
+                            .spelling = macro->name,
+                            .type = inner->getType()});
     value = interned_[key];
   }
   return value;
@@ -218,7 +245,8 @@ Expr Tracer::value_of(const clang::Expr* expr) {
 
 Expr Tracer::plain_value_of(const clang::Expr& expr) {
   if (const auto* literal = dyn_cast<clang::IntegerLiteral>(&expr)) return literal->getValue().getZExtValue();
-  if (const auto* literal = dyn_cast<clang::FloatingLiteral>(&expr)) return Value(literal->getValueAsApproximateDouble());
+  if (const auto* literal = dyn_cast<clang::FloatingLiteral>(&expr))
+    return Value(literal->getValueAsApproximateDouble());
   if (const auto* literal = dyn_cast<clang::CXXBoolLiteralExpr>(&expr)) return literal->getValue();
   if (isa<clang::CXXNullPtrLiteralExpr, clang::GNUNullExpr, clang::ImplicitValueInitExpr>(expr)) return 0;
   if (const auto* cast = dyn_cast<clang::CastExpr>(&expr)) return cast_value(*cast);
@@ -239,7 +267,8 @@ Expr Tracer::plain_value_of(const clang::Expr& expr) {
     const std::optional<Op> op = op_spelled(binary->getOpcodeStr(), 2);
     return op ? binary_value(*op, left, right) : unknown(expr, {left, right});
   }
-  if (const auto* call = dyn_cast<clang::CallExpr>(&expr)) return scalar_of(isa<clang::CUDAKernelCallExpr>(call) ? object_of(call) : call_value(*call));
+  if (const auto* call = dyn_cast<clang::CallExpr>(&expr))
+    return scalar_of(isa<clang::CUDAKernelCallExpr>(call) ? object_of(call) : call_value(*call));
   if (const auto* builtin = dyn_cast<clang::PseudoObjectExpr>(&expr)) return value_of(builtin->getSyntacticForm());
   if (const auto* property = dyn_cast<clang::MSPropertyRefExpr>(&expr)) {
     const clang::Expr* base = property->getBaseExpr();
@@ -251,7 +280,8 @@ Expr Tracer::plain_value_of(const clang::Expr& expr) {
     const clang::ValueDecl* decl = name->getDecl();
     if (isa<clang::NonTypeTemplateParmDecl>(decl)) return read({decl, ""}, expr.getType());
     const bool in_template = decl->getDeclContext()->isRecord() || isa<clang::VarTemplateSpecializationDecl>(decl);
-    if (in_template && isa<clang::VarDecl>(decl) && llvm::cast<clang::VarDecl>(decl)->getTemplateInstantiationPattern()) return opaque_value(expr);
+    if (in_template && isa<clang::VarDecl>(decl) && llvm::cast<clang::VarDecl>(decl)->getTemplateInstantiationPattern())
+      return opaque_value(expr);
     if (isa<clang::EnumConstantDecl>(decl)) return value_of(*decl);
   }
   if (const std::optional<Place> place = place_of(&expr)) return read(*place, expr.getType());
@@ -265,12 +295,18 @@ Expr Tracer::plain_value_of(const clang::Expr& expr) {
 Expr Tracer::cast_value(const clang::CastExpr& cast) {
   Expr value = value_of(cast.getSubExpr());
   switch (cast.getCastKind()) {
-    case clang::CK_IntegralToFloating: return Expr::make(cast.getType()->isSpecificBuiltinType(clang::BuiltinType::Float) ? Op::to_float : Op::to_double, {value});
-    case clang::CK_FloatingToIntegral: return Expr::make(Op::to_integer, {value});
+    case clang::CK_IntegralToFloating:
+      return Expr::make(cast.getType()->isSpecificBuiltinType(clang::BuiltinType::Float) ? Op::to_float : Op::to_double,
+                        {value});
+    case clang::CK_FloatingToIntegral:
+      return Expr::make(Op::to_integer, {value});
     case clang::CK_IntegralToBoolean:
-    case clang::CK_FloatingToBoolean: return Expr::make(Op::not_equal, {value, 0});
-    case clang::CK_ArrayToPointerDecay: return isa<clang::StringLiteral>(cast.getSubExpr()) ? Expr(1) : value;
-    default: return value;
+    case clang::CK_FloatingToBoolean:
+      return Expr::make(Op::not_equal, {value, 0});
+    case clang::CK_ArrayToPointerDecay:
+      return isa<clang::StringLiteral>(cast.getSubExpr()) ? Expr(1) : value;
+    default:
+      return value;
   }
 }
 
@@ -282,14 +318,20 @@ Expr Tracer::unary_value(const clang::UnaryOperator& unary) {
     return unary.isPrefix() ? read(*place, unary.getType()) : value;
   }
   if (unary.getOpcode() == clang::UO_Plus || unary.getOpcode() == clang::UO_Extension) return value;
-  if (const std::optional<Op> op = op_spelled(clang::UnaryOperator::getOpcodeStr(unary.getOpcode()), 1)) return Expr::make(*op, {value});
-  if (unary.getOpcode() == clang::UO_AddrOf && place && !unary.getSubExpr()->getType().isConstQualified()) forget(place->variable, 0);
+  if (const std::optional<Op> op = op_spelled(clang::UnaryOperator::getOpcodeStr(unary.getOpcode()), 1))
+    return Expr::make(*op, {value});
+  if (unary.getOpcode() == clang::UO_AddrOf && place && !unary.getSubExpr()->getType().isConstQualified())
+    forget(place->variable, 0);
   return unknown(unary, {value});
 }
 
 Expr Tracer::binary_value(Op op, const Expr& left, const Expr& right) {
-  const auto note = [&](const Expr& numerator, const Expr& divisor) { divisions_.push_back({numerator, divisor, path_}); };
-  const auto period_of = [](const Expr& mask) { return choose(Expr::make(Op::less, {mask, 0}), Expr(0) - mask, mask + 1); };
+  const auto note = [&](const Expr& numerator, const Expr& divisor) {
+    divisions_.push_back({numerator, divisor, path_});
+  };
+  const auto period_of = [](const Expr& mask) {
+    return choose(Expr::make(Op::less, {mask, 0}), Expr(0) - mask, mask + 1);
+  };
   if (op == Op::divide || op == Op::remainder || op == Op::ceil_div) note(left, right);
   if (op == Op::shift_right) note(left, Expr::make(Op::shift_left, {1, right}));
   if (op == Op::bit_and) {
@@ -305,7 +347,8 @@ Expr Tracer::assignment_value(const clang::BinaryOperator& assignment) {
   if (assignment.isCompoundAssignmentOp()) {
     const auto plain = clang::BinaryOperator::getOpForCompoundAssignment(assignment.getOpcode());
     value = binary_value(*op_spelled(clang::BinaryOperator::getOpcodeStr(plain), 2), old, value);
-    if (assignment.getType()->isIntegerType() && assignment.getRHS()->getType()->isFloatingType()) value = Expr::make(Op::to_integer, {value});
+    if (assignment.getType()->isIntegerType() && assignment.getRHS()->getType()->isFloatingType())
+      value = Expr::make(Op::to_integer, {value});
   }
   const std::optional<Place> place = place_of(assignment.getLHS());
   if (place) write(*place, {{"", value}}, assignment.isCompoundAssignmentOp() ? nullptr : assignment.getRHS());
@@ -318,7 +361,9 @@ Object Tracer::call_value(const clang::CallExpr& call) {
   const int arity = static_cast<int>(arguments.size());
   std::vector<Expr> scalars;
   std::ranges::transform(arguments, std::back_inserter(scalars), scalar_of);
-  const auto apply = [&](Op op) { return Object{{"", arity == 2 ? binary_value(op, scalars[0], scalars[1]) : Expr::make(op, scalars)}}; };
+  const auto apply = [&](Op op) {
+    return Object{{"", arity == 2 ? binary_value(op, scalars[0], scalars[1]) : Expr::make(op, scalars)}};
+  };
 
   if (const auto* overloaded = dyn_cast<clang::CXXOperatorCallExpr>(&call)) {
     const std::optional<Place> place = place_of(call.getArg(0));
@@ -337,13 +382,16 @@ Object Tracer::call_value(const clang::CallExpr& call) {
   if (const auto* unresolved = dyn_cast<clang::UnresolvedLookupExpr>(callee)) {
     template_arguments = unresolved->template_arguments();
     for (const clang::NamedDecl* candidate : unresolved->decls())
-      if (const clang::FunctionDecl* found = candidate->getAsFunction(); found && found->getNumParams() == arguments.size()) function = found;
+      if (const clang::FunctionDecl* found = candidate->getAsFunction();
+          found && found->getNumParams() == arguments.size())
+        function = found;
   }
   const bool users = function && tu_.expanded(function->getLocation()).valid();
   if (const std::optional<Op> op = users ? std::nullopt : library_function(callee_name(call), arity)) return apply(*op);
   const bool computes = users && (!is_host_only(*function) || !function->getReturnType()->isVoidType());
   const bool needs_object = function && function->isCXXInstanceMember() && is_host_only(*function);
-  const std::optional<Object> result = computes && !needs_object ? run_body(*function, arguments, template_arguments) : std::nullopt;
+  const std::optional<Object> result =
+      computes && !needs_object ? run_body(*function, arguments, template_arguments) : std::nullopt;
   const Expr opaque = opaque_call(call, arguments);
   return result ? *result : Object{{"", opaque}};
 }
@@ -358,12 +406,15 @@ Expr Tracer::opaque_call(const clang::CallExpr& call, const std::vector<Object>&
   Expr result = unknown(call, inputs);
   for (const clang::Expr* argument : call.arguments()) {
     const std::optional<Place> place = place_of(argument);
-    if (place && argument->isLValue() && !argument->getType().isConstQualified() && !call.isTypeDependent()) forget(place->variable, result);
+    if (place && argument->isLValue() && !argument->getType().isConstQualified() && !call.isTypeDependent())
+      forget(place->variable, result);
   }
-  const auto* address = call.getNumArgs() == 3 ? dyn_cast<clang::UnaryOperator>(call.getArg(0)->IgnoreParenImpCasts()) : nullptr;
+  const auto* address =
+      call.getNumArgs() == 3 ? dyn_cast<clang::UnaryOperator>(call.getArg(0)->IgnoreParenImpCasts()) : nullptr;
   const auto* attribute = address ? dyn_cast<clang::DeclRefExpr>(call.getArg(1)->IgnoreParenImpCasts()) : nullptr;
   if (attribute && attribute->getDecl()->getNameAsString() == "cudaDevAttrMultiProcessorCount")
-    if (const std::optional<Place> place = place_of(address->getSubExpr())) write(*place, {{"", Expr::name(kGpuSmCount)}}, nullptr);
+    if (const std::optional<Place> place = place_of(address->getSubExpr()))
+      write(*place, {{"", Expr::name(kGpuSmCount)}}, nullptr);
   return result;
 }
 
@@ -376,9 +427,11 @@ Expr Tracer::opaque_value(const clang::Expr& expr) {
       execute(child);
   }
   if (const std::optional<int64_t> constant = integer_value(&expr, tu_.ast()))
-    return add({.definition = *constant, .folded = true, .inputs = inputs, .range = tu_.covering(expr.getSourceRange())});
+    return add(
+        {.definition = *constant, .folded = true, .inputs = inputs, .range = tu_.covering(expr.getSourceRange())});
   // What is read from memory says nothing of the index that found it.
-  if (isa<clang::ArraySubscriptExpr>(expr) && !frames_.empty() && !is_host_only(*frames_.front().function)) return add({});
+  if (isa<clang::ArraySubscriptExpr>(expr) && !frames_.empty() && !is_host_only(*frames_.front().function))
+    return add({});
   return unknown(expr, inputs);
 }
 

@@ -18,7 +18,8 @@ namespace {
 /// Gives `name` a new body, from `location` on.
 clang::MacroInfo* define(clang::Preprocessor& pp, const std::string& name, const std::string& body,
                          clang::SourceLocation location) {
-  const clang::FileID file = pp.getSourceManager().createFileID(llvm::MemoryBuffer::getMemBufferCopy(body), clang::SrcMgr::C_System);
+  const clang::FileID file =
+      pp.getSourceManager().createFileID(llvm::MemoryBuffer::getMemBufferCopy(body), clang::SrcMgr::C_System);
   clang::Lexer lexer(file, pp.getSourceManager().getBufferOrFake(file), pp.getSourceManager(), pp.getLangOpts());
   std::vector<clang::Token> tokens;
   for (clang::Token token; lexer.LexFromRawLexer(token), token.isNot(clang::tok::eof);) {
@@ -36,8 +37,9 @@ clang::MacroInfo* define(clang::Preprocessor& pp, const std::string& name, const
 /// Headers of the toolkit that NVRTC can read and does not have built in.
 bool nvrtc_reads(std::string_view header) {
   if (header == "cub/cub.cuh" || header.starts_with("cub/device/")) return false;
-  constexpr std::array kPrefixes = {"cuda_fp", "cuda_bf16.h", "mma.h",           "cooperative_groups", "cuda_pipeline",
-                                    "cuda/",   "cub/",        "curand_kernel.h", "cuComplex.h",        "cuda_awbarrier"};
+  constexpr std::array kPrefixes = {"cuda_fp",       "cuda_bf16.h",   "mma.h", "cooperative_groups",
+                                    "cuda_pipeline", "cuda/",         "cub/",  "curand_kernel.h",
+                                    "cuComplex.h",   "cuda_awbarrier"};
   return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return header.starts_with(prefix); });
 }
 
@@ -113,13 +115,15 @@ void TranslationUnit::State::enter(clang::FileID file, const std::string& path) 
     const size_t begin = sources().getFileOffset(token.getLocation());
     // A token that follows a line splice directly starts with the splice.
     const size_t visible = std::min(indexed.text.find_first_not_of("\\\r\n", begin), begin + token.getLength() - 1);
-    indexed.tokens.push_back({visible, begin + token.getLength(), token.is(clang::tok::raw_identifier), token.isAtStartOfLine()});
+    indexed.tokens.push_back(
+        {visible, begin + token.getLength(), token.is(clang::tok::raw_identifier), token.isAtStartOfLine()});
   }
   number_of[file] = index.add(std::move(indexed));
   file_starts.push_back(sources().getLocForStartOfFile(file));
 }
 
-const MacroDefinition* TranslationUnit::State::describe(const clang::IdentifierInfo& name, const clang::MacroInfo* macro) {
+const MacroDefinition* TranslationUnit::State::describe(const clang::IdentifierInfo& name,
+                                                        const clang::MacroInfo* macro) {
   if (!macro || macro->isBuiltinMacro()) return nullptr;
   const auto [entry, added] = macros.try_emplace(macro);
   MacroDefinition& definition = entry->second;
@@ -172,7 +176,8 @@ class TranslationUnit::State::Callbacks : public clang::PPCallbacks {
   void SourceRangeSkipped(clang::SourceRange range, clang::SourceLocation /*endif*/) override {
     const clang::FileID file = state_.sources().getFileID(range.getBegin());
     const Position begin = state_.position(range.getBegin());
-    const bool first_reading = begin.valid() && state_.file_starts[begin.file] == state_.sources().getLocForStartOfFile(file);
+    const bool first_reading =
+        begin.valid() && state_.file_starts[begin.file] == state_.sources().getLocForStartOfFile(file);
     if (first_reading) state_.index.mark_skipped({begin.file, begin.offset, state_.position(range.getEnd()).offset});
   }
 
@@ -205,7 +210,8 @@ class TranslationUnit::State::Callbacks : public clang::PPCallbacks {
       if (defined)
         define(state_.pp(), name, std::to_string(value), location);
       else if (identifier->hasMacroDefinition())
-        state_.pp().appendMacroDirective(identifier, new (state_.pp().getPreprocessorAllocator()) clang::UndefMacroDirective(location));
+        state_.pp().appendMacroDirective(
+            identifier, new (state_.pp().getPreprocessorAllocator()) clang::UndefMacroDirective(location));
     };
     set("__NVCC__", posing, 1);
     set("__CUDACC_VER_MAJOR__", posing, options.toolkit_major);
@@ -262,7 +268,8 @@ class TranslationUnit::State::ErrorLog : public clang::DiagnosticConsumer {
       const clang::SourceLocation location = state_.sources().getExpansionLoc(diagnostic.getLocation());
       const clang::PresumedLoc place = state_.sources().getPresumedLoc(location, false);
       error.at = state_.position(location);
-      error.diagnostic.where = {place.getFilename(), static_cast<int>(place.getLine()), static_cast<int>(place.getColumn())};
+      error.diagnostic.where = {place.getFilename(), static_cast<int>(place.getLine()),
+                                static_cast<int>(place.getColumn())};
     }
     if (!state_.fatal && (level == clang::DiagnosticsEngine::Fatal || !state_.begun)) state_.fatal = error.diagnostic;
     state_.errors.push_back(std::move(error));
@@ -277,7 +284,8 @@ TranslationUnit::TranslationUnit(const ParseRequest& request) : state_(std::make
   state.request = request;
   state.error_log = std::make_unique<State::ErrorLog>(state);
   const auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  for (const auto& [path, text] : stand_in_headers()) memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
+  for (const auto& [path, text] : stand_in_headers())
+    memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
   const auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
   files->pushOverlay(memory);
 
@@ -300,7 +308,8 @@ TranslationUnit::TranslationUnit(const ParseRequest& request) : state_(std::make
     state.begun = state.compiler->createTarget() &&
                   state.action.BeginSourceFile(*state.compiler, state.compiler->getFrontendOpts().Inputs.front());
   }
-  if (!state.begun) fail_input({request.options.file}, state.fatal ? state.fatal->message : "Clang cannot read this file");
+  if (!state.begun)
+    fail_input({request.options.file}, state.fatal ? state.fatal->message : "Clang cannot read this file");
   state.enter(state.sources().getMainFileID(), request.options.file);
   state.pp().addPPCallbacks(std::make_unique<State::Callbacks>(state));
   state.pp().AddPragmaHandler(new State::PragmaReader(state));
@@ -338,7 +347,9 @@ Range TranslationUnit::covering(clang::SourceRange range) const {
   return {begin.file, begin.offset, state_->position(text.getEnd()).offset};
 }
 
-Location TranslationUnit::location(clang::SourceLocation location) const { return index().location(expanded(location)); }
+Location TranslationUnit::location(clang::SourceLocation location) const {
+  return index().location(expanded(location));
+}
 
 const MacroDefinition* TranslationUnit::macro_at(const std::string& name, Position at) const {
   const clang::IdentifierInfo* identifier = state_->pp().getIdentifierInfo(name);
@@ -353,7 +364,8 @@ std::vector<const MacroDefinition*> TranslationUnit::macros_around(clang::Source
     std::vector<clang::SourceLocation> names;
     while (location.isMacroID()) {
       const bool argument = sources.isMacroArgExpansion(location);
-      location = argument ? sources.getImmediateSpellingLoc(location) : sources.getImmediateExpansionRange(location).getBegin();
+      location = argument ? sources.getImmediateSpellingLoc(location)
+                          : sources.getImmediateExpansionRange(location).getBegin();
       if (!argument) names.push_back(location);
     }
     return names;
@@ -370,7 +382,8 @@ std::vector<const MacroDefinition*> TranslationUnit::macros_around(clang::Source
 
 Names TranslationUnit::macros_expanded_in(Range range) const {
   Names names;
-  for (auto it = state_->expansions.lower_bound(range.start()); it != state_->expansions.end() && range.contains(it->first); ++it)
+  for (auto it = state_->expansions.lower_bound(range.start());
+       it != state_->expansions.end() && range.contains(it->first); ++it)
     names.insert(it->second->getName().str());
   return names;
 }

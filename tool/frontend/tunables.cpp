@@ -12,9 +12,11 @@ using llvm::dyn_cast;
 
 bool is_namespace_constant(const clang::Decl* decl) {
   if (!decl || !decl->getDeclContext()->getEnclosingNamespaceContext()) return false;
-  if (llvm::isa<clang::EnumConstantDecl>(decl)) return decl->getDeclContext()->getParent()->getRedeclContext()->isFileContext();
+  if (llvm::isa<clang::EnumConstantDecl>(decl))
+    return decl->getDeclContext()->getParent()->getRedeclContext()->isFileContext();
   const auto* variable = dyn_cast<clang::VarDecl>(decl);
-  return variable && variable->getDeclContext()->getRedeclContext()->isFileContext() && variable->getType().isConstQualified();
+  return variable && variable->getDeclContext()->getRedeclContext()->isFileContext() &&
+         variable->getType().isConstQualified();
 }
 
 class Binder {
@@ -30,16 +32,19 @@ class Binder {
   BoundTunables run() {
     const Annotation& annotation = context_.annotation;
     if (annotation.tunes.empty()) fail_input(annotation.where, "these pragmas tune nothing", "add a tune clause");
-    if (annotation.tunes.size() > kMaxTunables) fail_input(annotation.tunes[kMaxTunables].where, fmt::format("a kernel has at most {} tunables", kMaxTunables));
+    if (annotation.tunes.size() > kMaxTunables)
+      fail_input(annotation.tunes[kMaxTunables].where, fmt::format("a kernel has at most {} tunables", kMaxTunables));
     for (const Assignment& given : annotation.defaults)
       if (!find_assignment(annotation.tunes, given.name))
-        fail_input(given.where, fmt::format("'{}' has a default but is not tuned", given.name), "name it in a tune clause");
+        fail_input(given.where, fmt::format("'{}' has a default but is not tuned", given.name),
+                   "name it in a tune clause");
     for (const Assignment& clause : annotation.tunes) {
       index_ = result_.tunables.size();
       result_.tunables.emplace_back().name = clause.name;
       tunable().declared = clause.where;
       found_default_.reset();
-      if (!(bind_template_parameter() || bind_launcher_variable() || bind_macro() || bind_constant() || bind_other())) refuse(clause);
+      if (!(bind_template_parameter() || bind_launcher_variable() || bind_macro() || bind_constant() || bind_other()))
+        refuse(clause);
       settle_default();
     }
     return std::move(result_);
@@ -68,7 +73,8 @@ class Binder {
       bind(*symbol.macro);
     } else if (is_namespace_constant(symbol.place.variable)) {
       if (!symbol.definition || symbol.folded || !symbol.range.valid())
-        fail_input(tunable().declared, fmt::format("'{}' has no initializer of its own", symbol.spelling), "write its value out");
+        fail_input(tunable().declared, fmt::format("'{}' has no initializer of its own", symbol.spelling),
+                   "write its value out");
       result_.constants[symbol.place.variable->getCanonicalDecl()] = index_;
       result_.roots.entities[context_.declarations.entity_of(symbol.place.variable)] |= only(index_);
       result_.places.initializers[symbol.range] = only(index_);
@@ -90,9 +96,12 @@ class Binder {
   /// The names that the value goes by on its way to the launch.
   std::vector<Expr> aliases_of(Expr value) const {
     std::vector<Expr> aliases;
-    for (const Symbol* symbol = tracer_.symbol(value); symbol && !symbol->spelling.empty(); symbol = tracer_.symbol(value)) {
+    for (const Symbol* symbol = tracer_.symbol(value); symbol && !symbol->spelling.empty();
+         symbol = tracer_.symbol(value)) {
       const bool users = !symbol->macro || symbol->macro->origin <= MacroDefinition::Origin::command_line;
-      if (!users || !symbol->definition || symbol->folded || !(symbol->local || symbol->macro || is_namespace_constant(symbol->place.variable))) break;
+      if (!users || !symbol->definition || symbol->folded ||
+          !(symbol->local || symbol->macro || is_namespace_constant(symbol->place.variable)))
+        break;
       aliases.push_back(value);
       value = *symbol->definition;
     }
@@ -102,20 +111,26 @@ class Binder {
   bool bind_template_parameter() {
     const clang::FunctionTemplateDecl* pattern = context_.instance.getPrimaryTemplate();
     if (!pattern) return false;
-    const clang::TemplateParameterList& parameters = *(context_.written.getDescribedFunctionTemplate() ? context_.written.getDescribedFunctionTemplate() : pattern)->getTemplateParameters();
-    const auto* found = llvm::find_if(parameters, [&](const clang::NamedDecl* parameter) { return parameter->getName() == tunable().name; });
+    const clang::TemplateParameterList& parameters =
+        *(context_.written.getDescribedFunctionTemplate() ? context_.written.getDescribedFunctionTemplate() : pattern)
+             ->getTemplateParameters();
+    const auto* found = llvm::find_if(
+        parameters, [&](const clang::NamedDecl* parameter) { return parameter->getName() == tunable().name; });
     if (found == parameters.end()) return false;
     const size_t position = found - parameters.begin();
     const clang::TemplateArgument& argument = context_.instance.getTemplateSpecializationArgs()->get(position);
     if (argument.getKind() != clang::TemplateArgument::Integral)
-      fail_input(tunable().declared, fmt::format("template parameter '{}' is not an integer", tunable().name), "tune an integer, a bool or an enumeration");
+      fail_input(tunable().declared, fmt::format("template parameter '{}' is not an integer", tunable().name),
+                 "tune an integer, a bool or an enumeration");
     tunable().kind = Tunable::Kind::template_parameter;
     tunable().spelling = spelling_for(context_, argument.getIntegralType());
     found_default_ = argument.getAsIntegral().getExtValue();
     result_.template_parameters[position] = index_;
     const std::vector<std::optional<Expr>>& written = context_.launch().template_arguments;
     for (const Expr& alias : aliases_of(position < written.size() ? written[position].value_or(0) : 0)) {
-      const auto passes_it = [&](const std::optional<Expr>& other) { return llvm::is_contained(aliases_of(other.value_or(0)), alias); };
+      const auto passes_it = [&](const std::optional<Expr>& other) {
+        return llvm::is_contained(aliases_of(other.value_or(0)), alias);
+      };
       if (std::ranges::count_if(written, passes_it) > 1) {
         result_.ambiguous.insert(alias.name());
         break;
@@ -134,7 +149,8 @@ class Binder {
       if (!variable || !variable->isLocalVarDeclOrParm()) continue;
       if (symbol.place.member.empty()) require_integer(variable->getType().getNonReferenceType());
       tunable().kind = Tunable::Kind::launcher_variable;
-      if (symbol.place.member.empty()) tunable().spelling = spelling_for(context_, variable->getType().getNonReferenceType());
+      if (symbol.place.member.empty())
+        tunable().spelling = spelling_for(context_, variable->getType().getNonReferenceType());
       bind(name);
       found_default_ = symbol.definition ? constant_of(*symbol.definition) : passed_by_callers(symbol);
       if (!found_default_ && symbol.definition && !find_assignment(context_.annotation.defaults, tunable().name)) {
@@ -152,7 +168,8 @@ class Binder {
     if (!parameter || !symbol.place.member.empty()) return std::nullopt;
     std::set<std::optional<int64_t>> passed;
     for (const clang::CallExpr* call : context_.declarations.calls)
-      if (call->getDirectCallee() && as_written(call->getDirectCallee()) == context_.site.launcher && !llvm::isa<clang::CXXOperatorCallExpr>(call))
+      if (call->getDirectCallee() && as_written(call->getDirectCallee()) == context_.site.launcher &&
+          !llvm::isa<clang::CXXOperatorCallExpr>(call))
         passed.insert(integer_value(call->getArg(parameter->getFunctionScopeIndex()), tu_.ast()));
     if (passed.empty() && parameter->hasDefaultArg()) return integer_value(parameter->getDefaultArg(), tu_.ast());
     return passed.size() == 1 ? *passed.begin() : std::nullopt;
@@ -171,9 +188,11 @@ class Binder {
       return true;
     }
     if (macro->parameters || macro->body.empty())
-      fail_input(tunable().declared, fmt::format("macro '{}' does not stand for a number", name), "tune a macro that is defined as an integer");
+      fail_input(tunable().declared, fmt::format("macro '{}' does not stand for a number", name),
+                 "tune a macro that is defined as an integer");
     bind(*macro);
-    const std::vector<Token> body = body_tokens(*macro, macro->body_range.valid() ? tu_.index().location(macro->body_range.start()) : tunable().declared);
+    const std::vector<Token> body = body_tokens(
+        *macro, macro->body_range.valid() ? tu_.index().location(macro->body_range.start()) : tunable().declared);
     found_default_ = read_constant(context_, {name, tunable().declared, body, body.back().where});
     tunable().spelling = spelling_of(body);
     return true;
@@ -205,9 +224,11 @@ class Binder {
 
   bool bind_constant() {
     for (const clang::NamedDecl* decl : context_.lookup(tunable().name)) {
-      if (context_.declarations.entity_of(decl) < 0 || !llvm::isa<clang::VarDecl, clang::EnumConstantDecl>(decl)) continue;
+      if (context_.declarations.entity_of(decl) < 0 || !llvm::isa<clang::VarDecl, clang::EnumConstantDecl>(decl))
+        continue;
       if (!is_namespace_constant(decl))
-        fail_input(tunable().declared, fmt::format("'{}' is not a namespace-scope constant", tunable().name), "make it constexpr, or tune a local variable of the launcher");
+        fail_input(tunable().declared, fmt::format("'{}' is not a namespace-scope constant", tunable().name),
+                   "make it constexpr, or tune a local variable of the launcher");
       const auto& constant = *llvm::cast<clang::ValueDecl>(decl);
       require_integer(constant.getType());
       tunable().kind = Tunable::Kind::constant;
@@ -221,7 +242,9 @@ class Binder {
   }
 
   bool bind_other() {
-    const auto uses_it = [&](const Assignment& part) { return std::ranges::find(part.value, tunable().name, &Token::text) != part.value.end(); };
+    const auto uses_it = [&](const Assignment& part) {
+      return std::ranges::find(part.value, tunable().name, &Token::text) != part.value.end();
+    };
     if (std::ranges::any_of(context_.annotation.launches, uses_it)) {
       tunable().kind = Tunable::Kind::launch_only;
       return true;
@@ -234,7 +257,8 @@ class Binder {
 
   void require_integer(clang::QualType type) {
     if (!type->isIntegralOrEnumerationType())
-      fail_input(tunable().declared, fmt::format("'{}' has type {}, and a tunable is an integer", tunable().name, type.getAsString()),
+      fail_input(tunable().declared,
+                 fmt::format("'{}' has type {}, and a tunable is an integer", tunable().name, type.getAsString()),
                  "tune an integer, a bool or an enumeration");
   }
 
@@ -261,10 +285,14 @@ class Binder {
         if (const auto words = tu_.index().tokens(directive.arguments); directive.keyword == "define" && !words.empty())
           known.emplace_back(tu_.index().text(directive.range.file, words.front()));
     if (const clang::FunctionTemplateDecl* pattern = context_.written.getDescribedFunctionTemplate())
-      for (const clang::NamedDecl* parameter : *pattern->getTemplateParameters()) known.push_back(parameter->getNameAsString());
-    std::string way_out = "tune a template parameter, a variable that feeds the launch, a macro, a constant, or a name that a launch clause uses";
+      for (const clang::NamedDecl* parameter : *pattern->getTemplateParameters())
+        known.push_back(parameter->getNameAsString());
+    std::string way_out =
+        "tune a template parameter, a variable that feeds the launch, a macro, a constant, or a name that a launch "
+        "clause uses";
     if (llvm::is_contained(known, clause.name + ".x")) way_out = fmt::format("did you mean '{}.x'?", clause.name);
-    throw UnknownTunable(Fault::input, {Severity::error, clause.where, fmt::format("unknown tunable '{}'", clause.name), suggest(clause.name, known, way_out)});
+    throw UnknownTunable(Fault::input, {Severity::error, clause.where, fmt::format("unknown tunable '{}'", clause.name),
+                                        suggest(clause.name, known, way_out)});
   }
 
   const SiteContext& context_;

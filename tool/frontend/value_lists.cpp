@@ -45,11 +45,15 @@ ValueList parse_value_list(TokenCursor tokens, const ExpressionReader& read) {
   if (!starts_value_list(tokens))
     fail_input(list.where, fmt::format("'{}' does not start a list of values", tokens.peek().text),
                suggest(tokens.peek().text, std::vector<std::string>{"range", "pow2", "divisors"}, kForms));
-  if (tokens.accept("range")) list.kind = ValueList::Kind::range;
-  else if (tokens.accept("pow2")) list.kind = ValueList::Kind::pow2;
-  else if (tokens.accept("divisors")) list.kind = ValueList::Kind::divisors;
+  if (tokens.accept("range"))
+    list.kind = ValueList::Kind::range;
+  else if (tokens.accept("pow2"))
+    list.kind = ValueList::Kind::pow2;
+  else if (tokens.accept("divisors"))
+    list.kind = ValueList::Kind::divisors;
   const bool listed = list.kind == ValueList::Kind::listed;
-  for (const TokenCursor& item : tokens.take_list(listed ? "{" : "(", listed ? "}" : ")")) list.arguments.push_back(read(item));
+  for (const TokenCursor& item : tokens.take_list(listed ? "{" : "(", listed ? "}" : ")"))
+    list.arguments.push_back(read(item));
   tokens.expect_end();
   if (list.kind == ValueList::Kind::range && list.arguments.size() == 2) list.arguments.emplace_back(1);
   const size_t count = list.arguments.size();
@@ -65,14 +69,16 @@ std::vector<int64_t> values_of(const ValueList& list, const Bindings& bindings) 
   for (const Expr& argument : list.arguments) {
     const std::optional<Value> value = argument.evaluate(bindings);
     if (!value || value->is_real())
-      fail_input(list.where, fmt::format("'{}' is not an integer", to_string(argument)), "use integers, and do not divide by zero");
+      fail_input(list.where, fmt::format("'{}' is not an integer", to_string(argument)),
+                 "use integers, and do not divide by zero");
     arguments.push_back(value->integer());
   }
   if (list.kind == ValueList::Kind::listed) values = arguments;
   if (list.kind == ValueList::Kind::range) values = range_of(list, arguments[0], arguments[1], arguments[2]);
   if (list.kind == ValueList::Kind::divisors) values = divisors_of(list, arguments[0]);
   for (int exponent = 0; list.kind == ValueList::Kind::pow2 && exponent < 63; ++exponent)
-    if (const int64_t power = int64_t{1} << exponent; power >= arguments[0] && power <= arguments[1]) values.push_back(power);
+    if (const int64_t power = int64_t{1} << exponent; power >= arguments[0] && power <= arguments[1])
+      values.push_back(power);
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
@@ -87,7 +93,8 @@ Expr membership(const ValueList& list, const Expr& candidate) {
     return any;
   }
   const Expr within = both(at_most(arguments[0], candidate), at_most(candidate, arguments[1]));
-  return list.kind == ValueList::Kind::pow2 ? within : both(within, equals((candidate - arguments[0]) % arguments[2], 0));
+  return list.kind == ValueList::Kind::pow2 ? within
+                                            : both(within, equals((candidate - arguments[0]) % arguments[2], 0));
 }
 
 }  // namespace winnow::frontend

@@ -36,7 +36,9 @@ WorkloadItem read_buffer(WorkloadItem item, TokenCursor tokens, const ClauseLang
     if (path.kind != Token::Kind::string) arguments[0].fail_expected("a path in quotes");
     item.kind = WorkloadItem::Kind::file;
     item.other = fs::path(item.where.file).parent_path() / path.text;
-    if (!fs::is_regular_file(item.other)) fail_input(path.where, fmt::format("there is no file {}", item.other), "give a path from the folder of this source");
+    if (!fs::is_regular_file(item.other))
+      fail_input(path.where, fmt::format("there is no file {}", item.other),
+                 "give a path from the folder of this source");
     return item;
   }
   item.kind = WorkloadItem::Kind::filled;
@@ -58,8 +60,11 @@ std::vector<WorkloadItem> read_item(const KernelSpec& kernel, const Assignment& 
   const bool holds_buffer = slot && slot->kind != Slot::Kind::scalar;
   const bool is_variable = slot && kernel.holders[slot->holder].kind != Holder::Kind::parameter;
   if (starts_buffer(tokens)) {
-    if (!slot) fail_input(item.where, fmt::format("the kernel has no pointer or array '{}'", item.name), suggest(item.name, slot_names(kernel), "use the name of a parameter or device variable"));
-    if (!holds_buffer && !is_variable) fail_input(item.where, fmt::format("'{}' is a scalar, not a buffer", item.name), "give it a number");
+    if (!slot)
+      fail_input(item.where, fmt::format("the kernel has no pointer or array '{}'", item.name),
+                 suggest(item.name, slot_names(kernel), "use the name of a parameter or device variable"));
+    if (!holds_buffer && !is_variable)
+      fail_input(item.where, fmt::format("'{}' is a scalar, not a buffer", item.name), "give it a number");
     return {read_buffer(item, tokens, language)};
   }
   if (holds_buffer) {
@@ -71,7 +76,8 @@ std::vector<WorkloadItem> read_item(const KernelSpec& kernel, const Assignment& 
     } else if (first.is("texture2d")) {
       fail_input(first.where, "textures are not supported", "pass the data as a pointer");
     } else if (slot->kind == Slot::Kind::array || !(first.is("nullptr") || first.is("0") || first.is("__null"))) {
-      fail_input(first.where, fmt::format("'{}' needs a buffer", item.name), suggest(first.text, kBufferForms, kBufferSyntax));
+      fail_input(first.where, fmt::format("'{}' needs a buffer", item.name),
+                 suggest(first.text, kBufferForms, kBufferSyntax));
     }
     return {item};
   }
@@ -100,9 +106,11 @@ void check_order(const KernelSpec& kernel, const WorkloadSpec& spec) {
   const auto check = [&](const WorkloadItem& item, const Expr& expr, bool may_follow_tunables) {
     for (const std::string& name : expr.names()) {
       if (tunables.contains(name) && !may_follow_tunables)
-        fail_input(item.where, fmt::format("'{}' depends on the tunable '{}'", item.name, name), "every configuration gets the same inputs: only a buffer's count may follow a tunable");
+        fail_input(item.where, fmt::format("'{}' depends on the tunable '{}'", item.name, name),
+                   "every configuration gets the same inputs: only a buffer's count may follow a tunable");
       if (!known.contains(name) && !tunables.contains(name))
-        fail_input(item.where, fmt::format("'{}' uses '{}', which has no value yet", item.name, name), fmt::format("give '{}' earlier in the workload", name));
+        fail_input(item.where, fmt::format("'{}' uses '{}', which has no value yet", item.name, name),
+                   fmt::format("give '{}' earlier in the workload", name));
     }
   };
   for (const bool scalars : {true, false})
@@ -130,15 +138,18 @@ void check_names(const KernelSpec& kernel, const WorkloadSpec& spec, const Names
   for (const WorkloadItem& item : spec) {
     const Slot* slot = find_slot(kernel, item.name);
     if (tunables.contains(item.name) || (slot && slot->from_site && slot->from_site->mentions(tunables)))
-      fail_input(item.where, fmt::format("'{}' follows a tunable, so the workload cannot set it", item.name), "remove it");
+      fail_input(item.where, fmt::format("'{}' follows a tunable, so the workload cannot set it", item.name),
+                 "remove it");
     if (!slot && !used.contains(item.name))
-      fail_input(item.where, fmt::format("the kernel and its launch have no '{}'", item.name), suggest(item.name, known, "use the name of a parameter, a device variable or a launcher variable"));
+      fail_input(item.where, fmt::format("the kernel and its launch have no '{}'", item.name),
+                 suggest(item.name, known, "use the name of a parameter, a device variable or a launcher variable"));
   }
   given.insert(tunables.begin(), tunables.end());
   given.insert({kGpuSmCount, kGpuArch, kGpuMaxShared});
   const Location where = spec.empty() ? kernel.annotated : spec.front().where;
   const auto fail_missing = [&](const std::string& name, bool buffer) {
-    fail_input(where, fmt::format("the workload gives no value for '{}'", name), fmt::format("add workload({} = {})", name, buffer ? "random(COUNT)" : "VALUE"));
+    fail_input(where, fmt::format("the workload gives no value for '{}'", name),
+               fmt::format("add workload({} = {})", name, buffer ? "random(COUNT)" : "VALUE"));
   };
   for (const Slot& slot : kernel.slots) {
     if (slot.from_site && std::ranges::includes(given, slot.from_site->names())) given.insert(slot.name);
@@ -156,7 +167,8 @@ std::vector<WorkloadSpec> read_workloads(const KernelSpec& kernel, const std::ve
   for (const Assignment& assignment : items) {
     const std::vector<WorkloadItem> alternatives = read_item(kernel, assignment, workloads.front(), language);
     if (workloads.size() * alternatives.size() > kMaxWorkloads)
-      fail_input(assignment.where, fmt::format("these lists multiply into over {} workloads", kMaxWorkloads), "keep the sizes that matter");
+      fail_input(assignment.where, fmt::format("these lists multiply into over {} workloads", kMaxWorkloads),
+                 "keep the sizes that matter");
     std::vector<WorkloadSpec> longer;
     for (const WorkloadSpec& workload : workloads)
       for (const WorkloadItem& item : alternatives) longer.emplace_back(workload).push_back(item);
@@ -175,7 +187,8 @@ void read_checks(const std::vector<Assignment>& checks, const ClauseLanguage& la
     TokenCursor tokens(expanded, check.end);
     if (check.name != "ignore") {
       const std::optional<Value> value = language.read(tokens).constant();
-      if (!value || value->real() < 0) fail_input(check.where, fmt::format("'{}' must be a constant that is not negative", check.name));
+      if (!value || value->real() < 0)
+        fail_input(check.where, fmt::format("'{}' must be a constant that is not negative", check.name));
       (check.name == "rtol" ? kernel.tolerance.relative : kernel.tolerance.absolute) = value->real();
       continue;
     }
@@ -183,13 +196,15 @@ void read_checks(const std::vector<Assignment>& checks, const ClauseLanguage& la
       const Location where = item.peek().where;
       const std::string name = item.take_name("the name of a buffer");
       item.expect_end();
-      if (!find_slot(kernel, name)) fail_input(where, fmt::format("the kernel has no buffer '{}'", name), suggest(name, slot_names(kernel)));
+      if (!find_slot(kernel, name))
+        fail_input(where, fmt::format("the kernel has no buffer '{}'", name), suggest(name, slot_names(kernel)));
       kernel.ignored.insert(name);
     }
   }
   const auto is_output = [&](const Slot& slot) { return slot.writable && !kernel.ignored.contains(slot.name); };
   if (std::ranges::none_of(kernel.slots, is_output))
-    fail_input(checks.empty() ? kernel.annotated : checks.back().where, fmt::format("no output of '{}' is left to compare, so a variant cannot be verified", kernel.name),
+    fail_input(checks.empty() ? kernel.annotated : checks.back().where,
+               fmt::format("no output of '{}' is left to compare, so a variant cannot be verified", kernel.name),
                "the kernel must write to a buffer that check does not ignore");
 }
 

@@ -53,11 +53,13 @@ worker::Reply GpuSession::ask(const worker::Request& request, double deadline_se
 worker::Outcome GpuSession::establish(const SettingPtr& setting) {
   if (setting == established_) return reference_;
   if (const std::string error = ask(setting->workload, kStartSeconds).error; !error.empty())
-    fail_environment("cannot put the workload on the GPU: " + error, "a workload takes up to three times the size of its buffers; make it smaller, or free the GPU");
+    fail_environment("cannot put the workload on the GPU: " + error,
+                     "a workload takes up to three times the size of its buffers; make it smaller, or free the GPU");
   established_ = setting;
   reference_ = {};
   if (!setting->reference) return reference_;
-  const worker::Run run{{*setting->reference}, worker::Run::Check::make_reference, 1, false, kReferenceSeconds, std::numeric_limits<double>::min()};
+  const worker::Run run{{*setting->reference}, worker::Run::Check::make_reference, 1, false,
+                        kReferenceSeconds,     std::numeric_limits<double>::min()};
   const worker::Reply reply = ask(run, kMostLaunches * kReferenceSeconds);
   if (reply.outcomes.empty()) fail_environment("the worker failed: " + reply.error);
   return reference_ = reply.outcomes.front();
@@ -74,12 +76,15 @@ std::vector<worker::Outcome> GpuSession::run(const SettingPtr& setting, worker::
       if (!results[i]) pending.push_back(i);
     if (pending.empty()) break;
     for (const size_t i : pending) request.launches.push_back(launches[i]);
-    if (const worker::Outcome reference = establish(setting); reference.status != Status::ok) return {launches.size(), reference};
-    request.deadline_seconds = std::max(kLeastHungSeconds, kHungFactor * worker::summarize(reference_.samples_ms).median / 1000);
+    if (const worker::Outcome reference = establish(setting); reference.status != Status::ok)
+      return {launches.size(), reference};
+    request.deadline_seconds =
+        std::max(kLeastHungSeconds, kHungFactor * worker::summarize(reference_.samples_ms).median / 1000);
     const worker::Reply reply = ask(request, kStartSeconds + kMostLaunches * request.deadline_seconds);
     if (reply.outcomes.empty()) fail_environment("the worker failed: " + reply.error);
     again = reply.spent;
-    for (size_t i = again ? reply.outcomes.size() - 1 : 0; i < reply.outcomes.size(); ++i) results[pending[i]] = reply.outcomes[i];
+    for (size_t i = again ? reply.outcomes.size() - 1 : 0; i < reply.outcomes.size(); ++i)
+      results[pending[i]] = reply.outcomes[i];
   }
   std::vector<worker::Outcome> outcomes;
   outcomes.reserve(results.size());

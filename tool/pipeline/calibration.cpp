@@ -21,10 +21,15 @@ constexpr double kFmaCycles = 4;
 
 class Calibration {
  public:
-  explicit Calibration(Workbench& bench) : bench_(bench), session_(bench.required_session()), gpu_(from_device_query(*session_.device())) {
+  explicit Calibration(Workbench& bench)
+      : bench_(bench), session_(bench.required_session()), gpu_(from_device_query(*session_.device())) {
     const Toolkit toolkit = find_toolkit();
-    const Compiled compiled = bench.compile(toolkit, {std::string(embedded("models/calibration.cu")), "", {fmt::format("-arch=sm_{}", gpu_.arch), "-std=c++17"}});
-    if (compiled.status != Status::ok) fail_environment("NVRTC cannot compile the benchmarks: " + first_error(compiled.log), "use a CUDA Toolkit that knows this GPU");
+    const Compiled compiled = bench.compile(
+        toolkit,
+        {std::string(embedded("models/calibration.cu")), "", {fmt::format("-arch=sm_{}", gpu_.arch), "-std=c++17"}});
+    if (compiled.status != Status::ok)
+      fail_environment("NVRTC cannot compile the benchmarks: " + first_error(compiled.log),
+                       "use a CUDA Toolkit that knows this GPU");
     cubin_ = compiled.cubin;
     sms_ = static_cast<int64_t>(gpu_.sm_count);
     large_ = 32 * std::bit_floor(static_cast<uint32_t>(gpu_.l2_bytes / kWordBytes));
@@ -59,14 +64,23 @@ class Calibration {
   double nanoseconds(const Benchmark& benchmark, int reps) {
     bench_.progress("calibrating: " + benchmark.kernel, 0);
     const auto bytes = [](uint32_t value) { return std::string(reinterpret_cast<const char*>(&value), sizeof value); };
-    const Invocation launch{{benchmark.blocks, 1, 1}, {benchmark.threads, 1, 1}, benchmark.shared_bytes,
-                            {{"", std::string(sizeof(void*), '\0'), {{0, 0}}}, {"", bytes(benchmark.words), {}}, {"", bytes(reps), {}}}, {}};
-    const worker::Outcome outcome = session_.run(setting_, {{{cubin_, benchmark.kernel, {}, launch}}, worker::Run::Check::none, 15, benchmark.cold}).front();
-    if (outcome.status != Status::ok) fail_environment(fmt::format("benchmark {} failed: {}", benchmark.kernel, outcome.detail));
+    const Invocation launch{
+        {benchmark.blocks, 1, 1},
+        {benchmark.threads, 1, 1},
+        benchmark.shared_bytes,
+        {{"", std::string(sizeof(void*), '\0'), {{0, 0}}}, {"", bytes(benchmark.words), {}}, {"", bytes(reps), {}}},
+        {}};
+    const worker::Outcome outcome =
+        session_.run(setting_, {{{cubin_, benchmark.kernel, {}, launch}}, worker::Run::Check::none, 15, benchmark.cold})
+            .front();
+    if (outcome.status != Status::ok)
+      fail_environment(fmt::format("benchmark {} failed: {}", benchmark.kernel, outcome.detail));
     return 1e6 * worker::summarize(outcome.samples_ms).median;
   }
 
-  double per_rep(const Benchmark& benchmark, int reps) { return (nanoseconds(benchmark, 2 * reps) - nanoseconds(benchmark, reps)) / reps; }
+  double per_rep(const Benchmark& benchmark, int reps) {
+    return (nanoseconds(benchmark, 2 * reps) - nanoseconds(benchmark, reps)) / reps;
+  }
   double cycles(double nanoseconds) const { return nanoseconds * gpu_.clock_mhz / 1000; }
   /// A repetition also has its loop's branch.
   double loop_correction() const { return 1 + gpu_.branch_cycles / (128 * kFmaCycles); }
@@ -75,7 +89,8 @@ class Calibration {
     for (size_t pipe = 0; pipe < model::kPipes; ++pipe) {
       const std::string name(model::kPipeNames[pipe]);
       const double results = pipe == static_cast<size_t>(Pipe::tensor) ? 16 * 8 * 16 : 32;
-      gpu_.results_per_clock[pipe] = 128 * results * (kFullBlock / 32.0) / cycles(per_rep({name + "_rate", sms_, kFullBlock}, 50));
+      gpu_.results_per_clock[pipe] =
+          128 * results * (kFullBlock / 32.0) / cycles(per_rep({name + "_rate", sms_, kFullBlock}, 50));
       gpu_.pipe_cycles[pipe] = (cycles(per_rep({name + "_latency", 1, 32}, 500)) - gpu_.branch_cycles) / 128;
     }
   }
@@ -83,7 +98,9 @@ class Calibration {
   void measure_latencies() {
     const double step = gpu_.pipe_cycles[Pipe::integer];
     // Between two loads of a chase are a sum, a mask and an address; in the empty loop, a count and a comparison.
-    const auto chase = [&](uint32_t words, bool cold, const char* kernel = "global_chase") { return cycles(per_rep({kernel, 1, 32, words, 0, cold}, cold ? 100 : 2000)) / 16 - 3 * step; };
+    const auto chase = [&](uint32_t words, bool cold, const char* kernel = "global_chase") {
+      return cycles(per_rep({kernel, 1, 32, words, 0, cold}, cold ? 100 : 2000)) / 16 - 3 * step;
+    };
     gpu_.l1_cycles = chase(512, false);
     gpu_.l2_cycles = chase(1 << 16, false);
     gpu_.dram_cycles = chase(large_, true);
@@ -95,17 +112,22 @@ class Calibration {
   }
 
   void measure_bandwidths() {
-    const auto rate = [&](const char* kernel, int64_t blocks, uint32_t words, int reps) { return words * kWordBytes / per_rep({kernel, blocks, kFullBlock, words}, reps); };
+    const auto rate = [&](const char* kernel, int64_t blocks, uint32_t words, int reps) {
+      return words * kWordBytes / per_rep({kernel, blocks, kFullBlock, words}, reps);
+    };
     gpu_.dram_read_gbs = rate("read", 2 * sms_, large_, 1);
     gpu_.dram_write_gbs = rate("write", 2 * sms_, large_, 1);
     gpu_.dram_copy_gbs = large_ * kWordBytes / nanoseconds({"copy", large_ / 2 / 256, 256, large_ / 2}, 1);
     // A whole number of passes for every thread.
-    const auto even = static_cast<uint32_t>(std::max<int64_t>(1, in_l2_ / (4 * sms_ * kFullBlock)) * 4 * sms_ * kFullBlock);
+    const auto even =
+        static_cast<uint32_t>(std::max<int64_t>(1, in_l2_ / (4 * sms_ * kFullBlock)) * 4 * sms_ * kFullBlock);
     gpu_.l2_read_gbs = rate("read", sms_, even, 200);
     gpu_.l2_write_gbs = rate("write", sms_, even, 200);
     gpu_.sm_read_bytes_per_clock = rate("read", 1, in_l2_, 2) / cycles(1);
     gpu_.sm_write_bytes_per_clock = rate("write", 1, in_l2_, 2) / cycles(1);
-    const auto scattered = [&](const char* kernel) { return 16.0 * 2 * gpu_.sm_count * kFullBlock / per_rep({kernel, 2 * sms_, kFullBlock, in_l2_}, 8); };
+    const auto scattered = [&](const char* kernel) {
+      return 16.0 * 2 * gpu_.sm_count * kFullBlock / per_rep({kernel, 2 * sms_, kFullBlock, in_l2_}, 8);
+    };
     gpu_.l2_reads_per_ns = scattered("scattered_read");
     gpu_.l2_writes_per_ns = scattered("scattered_write");
     gpu_.atomics_per_ns = scattered("scattered_atomic");
@@ -116,19 +138,27 @@ class Calibration {
   // A stream of reads is bound by latency with few threads, and by bandwidth with many. Where the two bounds meet, how
   // far the time lies above them gives the exponent.
   void measure_overlap() {
-    const auto time_with = [&](int64_t warps) { return nanoseconds({"dependent_read", warps * sms_, 32, large_ / 4}, 1); };
+    const auto time_with = [&](int64_t warps) {
+      return nanoseconds({"dependent_read", warps * sms_, 32, large_ / 4}, 1);
+    };
     const double one_warp = time_with(1), by_bandwidth = large_ / 4.0 * kWordBytes / gpu_.dram_read_gbs;
-    const auto warps = std::clamp<int64_t>(std::llround(one_warp / by_bandwidth), 2, static_cast<int64_t>(gpu_.blocks_per_sm));
-    const double by_latency = one_warp / static_cast<double>(warps), both = time_with(warps) - 1000 * gpu_.kernel_launch_us;
+    const auto warps =
+        std::clamp<int64_t>(std::llround(one_warp / by_bandwidth), 2, static_cast<int64_t>(gpu_.blocks_per_sm));
+    const double by_latency = one_warp / static_cast<double>(warps),
+                 both = time_with(warps) - 1000 * gpu_.kernel_launch_us;
     constexpr double kSharpest = 16, kStep = 0.05;
-    for (gpu_.overlap = 1; gpu_.overlap < kSharpest && std::pow(by_latency / both, gpu_.overlap) + std::pow(by_bandwidth / both, gpu_.overlap) > 1;) gpu_.overlap += kStep;
+    for (gpu_.overlap = 1; gpu_.overlap < kSharpest &&
+                           std::pow(by_latency / both, gpu_.overlap) + std::pow(by_bandwidth / both, gpu_.overlap) > 1;)
+      gpu_.overlap += kStep;
   }
 
   void measure_launches() {
     const double empty = nanoseconds({"nothing", 1, 32}, 0);
     gpu_.kernel_launch_us = empty / 1000;
     constexpr int64_t kPerSm = 2000;
-    const auto per_block = [&](int64_t threads, int64_t shared_bytes) { return (nanoseconds({"nothing", kPerSm * sms_, threads, 1, shared_bytes}, 0) - empty) / kPerSm; };
+    const auto per_block = [&](int64_t threads, int64_t shared_bytes) {
+      return (nanoseconds({"nothing", kPerSm * sms_, threads, 1, shared_bytes}, 0) - empty) / kPerSm;
+    };
     gpu_.block_launch_ns = per_block(32, 0) / gpu_.sm_count;
     // With all of an SM's shared memory, a block can start only when the one before it has ended.
     const auto alone = static_cast<int64_t>(gpu_.shared_bytes_per_block);

@@ -20,13 +20,15 @@ void Confirmer::build(const Config& base, std::span<const Config> configs) {
   const int arch = session_.device()->arch;
   LaunchTable table = empty_tables(source)[scenario_.kernel_index];
   table.base = base;
-  for (const Config& config : configs) table.entries.push_back({{.arch = arch}, config, &scenario_.kernel, source.code_arch(arch)});
+  for (const Config& config : configs)
+    table.entries.push_back({{.arch = arch}, config, &scenario_.kernel, source.code_arch(arch)});
   std::vector<LaunchTable> tables = empty_tables(source);
   tables[scenario_.kernel_index] = table;
   const TemporaryFolder folder;
   const fs::path path = folder.path() / (source.stem() + ".winnow.cu");
   write_generated(source, tables, path, true);
-  const Compiled module = compile_with_nvcc(source.command(), source.toolkit(), path, arch, scenario_.bench.settings().stage_seconds);
+  const Compiled module =
+      compile_with_nvcc(source.command(), source.toolkit(), path, arch, scenario_.bench.settings().stage_seconds);
   if (module.status != Status::ok && configs.size() > 1) {
     // One finalist that nvcc refuses must not take the others with it.
     for (const Config& config : configs) build(base, {&config, 1});
@@ -38,8 +40,10 @@ void Confirmer::build(const Config& base, std::span<const Config> configs) {
     const std::string original = suffix.empty() ? plain_name(scenario_.variants.get(base)->compiled().symbol) : "";
     Compiled own = module;
     for (const auto& [name, symbol] : symbols.kernels)
-      if (suffix.empty() ? name == original : name.find(scenario_.kernel.name + suffix) != std::string::npos) own.symbol = symbol;
-    if (own.status == Status::ok && own.symbol.empty()) own = {.status = Status::compile_failed, .log = "error: nvcc left the kernel out"};
+      if (suffix.empty() ? name == original : name.find(scenario_.kernel.name + suffix) != std::string::npos)
+        own.symbol = symbol;
+    if (own.status == Status::ok && own.symbol.empty())
+      own = {.status = Status::compile_failed, .log = "error: nvcc left the kernel out"};
     built_[entry.config] = std::make_shared<const Variant>(std::move(own));
   }
 }
@@ -52,18 +56,23 @@ std::vector<Trial> Confirmer::evaluate(std::span<const Config> configs, Fidelity
     if (!built_.contains(config)) unbuilt[base_of(kernel, config)].push_back(config);
   for (const auto& [base, group] : unbuilt) build(base, group);
   if (const Compiled& reference = built(default_config(kernel)).compiled(); reference.status != Status::ok)
-    fail_input({scenario_.source.options().file}, "nvcc cannot compile this file: " + first_error(reference.log), "correct the file, or give its flags with -p BUILD_DIR or after --");
+    fail_input({scenario_.source.options().file}, "nvcc cannot compile this file: " + first_error(reference.log),
+               "correct the file, or give its flags with -p BUILD_DIR or after --");
 
   const GpuSession::SettingPtr setting = setting_for(scenario_, scenario_.workload, built(default_config(kernel)));
   require_reference(scenario_, session_, setting);
   worker::Run run{.samples = times_ ? kSamples : 0, .flush_l2 = scenario_.bench.settings().flush_l2};
   for (const Config& config : configs)
-    if (built(config).compiled().status == Status::ok) run.launches.push_back(built(config).launchable(*make_invocation(kernel, scenario_.workload, config)));
+    if (built(config).compiled().status == Status::ok)
+      run.launches.push_back(built(config).launchable(*make_invocation(kernel, scenario_.workload, config)));
   const std::vector<worker::Outcome> outcomes = session_.run(setting, run);
   std::vector<Trial> trials;
   for (size_t next = 0; const Config& config : configs) {
     const Compiled& compiled = built(config).compiled();
-    trials.push_back(trial_of(config, fidelity, compiled.status == Status::ok ? outcomes[next++] : worker::Outcome{Status::compile_failed, first_error(compiled.log), {}}));
+    trials.push_back(trial_of(config, fidelity,
+                              compiled.status == Status::ok
+                                  ? outcomes[next++]
+                                  : worker::Outcome{Status::compile_failed, first_error(compiled.log), {}}));
   }
   return trials;
 }
@@ -71,7 +80,11 @@ std::vector<Trial> Confirmer::evaluate(std::span<const Config> configs, Fidelity
 std::optional<bool> Confirmer::matches_default(const Config& config, const Workload& workload) {
   const GpuSession::SettingPtr setting = setting_for(scenario_, workload, built(default_config(scenario_.kernel)));
   if (session_.establish(setting).status != Status::ok) return std::nullopt;
-  return session_.run(setting, {.launches = {built(config).launchable(*make_invocation(scenario_.kernel, workload, config))}}).front().status == Status::ok;
+  return session_
+             .run(setting,
+                  {.launches = {built(config).launchable(*make_invocation(scenario_.kernel, workload, config))}})
+             .front()
+             .status == Status::ok;
 }
 
 }  // namespace winnow

@@ -9,7 +9,8 @@ namespace winnow {
 class Confirmer : public Evaluator {
  public:
   /// Without `times`, the GPU at hand is not the scenario's, and only verifies.
-  Confirmer(Scenario& scenario, GpuSession& session, bool times) : scenario_(scenario), session_(session), times_(times) {}
+  Confirmer(Scenario& scenario, GpuSession& session, bool times)
+      : scenario_(scenario), session_(session), times_(times) {}
 
   std::vector<Trial> evaluate(std::span<const Config> configs, Fidelity fidelity) override;
   /// What nvcc made of a configuration that has been evaluated.

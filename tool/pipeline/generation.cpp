@@ -14,17 +14,20 @@ namespace {
 /// The lock file is text that anyone can edit, and its names end up in code.
 Config config_in(const Selection& entry, const KernelSpec& kernel, const std::string& lock) {
   const auto refuse = [&](const std::string& problem) {
-    fail_input({lock}, fmt::format("the entry for '{}' on {} {}", entry.kernel, entry.gpu, problem), "remove that entry, and tune again");
+    fail_input({lock}, fmt::format("the entry for '{}' on {} {}", entry.kernel, entry.gpu, problem),
+               "remove that entry, and tune again");
   };
   Config config;
   for (const Tunable& tunable : kernel.tunables) {
-    if (!entry.config.contains(tunable.name) || entry.config.at(tunable.name).is_real()) refuse(fmt::format("has no integer for '{}'", tunable.name));
+    if (!entry.config.contains(tunable.name) || entry.config.at(tunable.name).is_real())
+      refuse(fmt::format("has no integer for '{}'", tunable.name));
     config.push_back(entry.config.at(tunable.name).integer());
   }
   const Names known = launch_scalars(kernel);
   for (const Expr& guard : entry.guards.conditions)
     for (const std::string& name : guard.names())
-      if (!known.contains(name) && name != kGpuSmCount && name != kGpuArch && name != kGpuMaxShared) refuse(fmt::format("has a guard on '{}', which the launch does not have", name));
+      if (!known.contains(name) && name != kGpuSmCount && name != kGpuArch && name != kGpuMaxShared)
+        refuse(fmt::format("has a guard on '{}', which the launch does not have", name));
   return config;
 }
 
@@ -42,14 +45,22 @@ Config base_for(const LaunchTable& table, bool allow_unverified) {
 
 void add_entry(Workbench& bench, Source& source, size_t index, const Selection& entry, LaunchTable& table) {
   const KernelSpec& kernel = source.analysis(entry.arch).kernels[index];
-  const auto same = [&](const TableEntry& known) { return known.selection.gpu == entry.gpu && known.selection.workload == entry.workload; };
+  const auto same = [&](const TableEntry& known) {
+    return known.selection.gpu == entry.gpu && known.selection.workload == entry.workload;
+  };
   const auto same_arch = [&](const TableEntry& known) { return known.selection.arch == entry.arch; };
   if (std::ranges::any_of(table.entries, same)) return;
   if (std::ranges::count_if(table.entries, same_arch) == runtime::kMaxEntries)
-    fail_input({bench.settings().lock}, fmt::format("'{}' has over {} entries for sm_{}", kernel.name, runtime::kMaxEntries, entry.arch), "remove those of GPUs that you do not use");
+    fail_input({bench.settings().lock},
+               fmt::format("'{}' has over {} entries for sm_{}", kernel.name, runtime::kMaxEntries, entry.arch),
+               "remove those of GPUs that you do not use");
   if (entry.toolkit != source.toolkit().version())
-    bench.report({Severity::warning, kernel.annotated, fmt::format("'{}' was tuned with CUDA {}, and this is CUDA {}", kernel.name, entry.toolkit, source.toolkit().version()), "its entries stay in use; run winnow tune to measure them again"});
-  table.entries.push_back({entry, config_in(entry, kernel, bench.settings().lock), &kernel, source.code_arch(entry.arch)});
+    bench.report({Severity::warning, kernel.annotated,
+                  fmt::format("'{}' was tuned with CUDA {}, and this is CUDA {}", kernel.name, entry.toolkit,
+                              source.toolkit().version()),
+                  "its entries stay in use; run winnow tune to measure them again"});
+  table.entries.push_back(
+      {entry, config_in(entry, kernel, bench.settings().lock), &kernel, source.code_arch(entry.arch)});
 }
 
 }  // namespace
@@ -66,7 +77,8 @@ bool is_about(const Selection& entry, const Source& source, const Settings& sett
 }
 
 bool is_fresh(const Selection& entry, Source& source, size_t kernel_index) {
-  return entry.kernel == source.analysis().kernels[kernel_index].name && entry.fingerprint == source.fingerprint(source.analysis(entry.arch).kernels[kernel_index]);
+  return entry.kernel == source.analysis().kernels[kernel_index].name &&
+         entry.fingerprint == source.fingerprint(source.analysis(entry.arch).kernels[kernel_index]);
 }
 
 bool is_stale(const Selection& entry, Source& source, const Settings& settings) {
@@ -84,7 +96,8 @@ std::vector<LaunchTable> empty_tables(Source& source) {
   std::map<std::string, int> uses;
   for (const KernelSpec& kernel : source.analysis().kernels) {
     const int use = ++uses[kernel.name];
-    tables.push_back({&kernel, as_identifier(kernel.name) + (use > 1 ? fmt::format("_{}", use) : ""), default_config(kernel), {}});
+    tables.push_back(
+        {&kernel, as_identifier(kernel.name) + (use > 1 ? fmt::format("_{}", use) : ""), default_config(kernel), {}});
   }
   return tables;
 }
@@ -97,18 +110,26 @@ std::vector<LaunchTable> tables_from(Workbench& bench, Source& source, std::span
       if (!target_for(source.command(), entry.arch)) continue;
       if (is_fresh(entry, source, i)) add_entry(bench, source, i, entry, table);
       if (is_about(entry, source, bench.settings(), table.kernel->name) && is_stale(entry, source, bench.settings()))
-        bench.report({Severity::warning, table.kernel->annotated, fmt::format("the entry for '{}' on {} is stale, so the default runs there", entry.kernel, entry.gpu), "the kernel has changed: tune it again on that GPU"});
+        bench.report(
+            {Severity::warning, table.kernel->annotated,
+             fmt::format("the entry for '{}' on {} is stale, so the default runs there", entry.kernel, entry.gpu),
+             "the kernel has changed: tune it again on that GPU"});
     }
-    const auto order = [](const TableEntry& entry) { return std::make_tuple(entry.selection.arch, !entry.selection.timed, entry.selection.gpu, entry.selection.workload); };
+    const auto order = [](const TableEntry& entry) {
+      return std::make_tuple(entry.selection.arch, !entry.selection.timed, entry.selection.gpu,
+                             entry.selection.workload);
+    };
     std::ranges::sort(table.entries, [&](const TableEntry& a, const TableEntry& b) { return order(a) < order(b); });
     table.base = base_for(table, bench.settings().allow_unverified);
   }
   return tables;
 }
 
-fs::path write_generated(Source& source, std::span<const LaunchTable> tables, const fs::path& path, bool allow_unverified) {
+fs::path write_generated(Source& source, std::span<const LaunchTable> tables, const fs::path& path,
+                         bool allow_unverified) {
   const fs::path folder = path.parent_path();
-  for (const char* name : {"winnow/table.hpp", "winnow/dispatch.hpp"}) write_file(folder / name, embedded(std::string("runtime/") + name));
+  for (const char* name : {"winnow/table.hpp", "winnow/dispatch.hpp"})
+    write_file(folder / name, embedded(std::string("runtime/") + name));
   fs::path header = folder / (source.stem() + ".winnow.hpp");
   write_file(header, table_header(source.stem(), tables));
   write_file(path, generated_source(source.analysis().plan, source.stem(), tables, allow_unverified));

@@ -22,6 +22,7 @@ std::vector<LaunchTable> empty_tables(Source& source);
 std::vector<LaunchTable> tables_from(Workbench& bench, Source& source, std::span<const Selection> entries);
 
 /// Writes the source as `path`, with the table header and the runtime beside it. Returns the header's path.
-fs::path write_generated(Source& source, std::span<const LaunchTable> tables, const fs::path& path, bool allow_unverified);
+fs::path write_generated(Source& source, std::span<const LaunchTable> tables, const fs::path& path,
+                         bool allow_unverified);
 
 }  // namespace winnow

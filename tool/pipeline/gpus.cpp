@@ -25,7 +25,9 @@ const std::vector<model::Gpu>& built_in_gpus() {
     std::vector<model::Gpu> all;
     for (const EmbeddedFile& file : embedded_files())
       if (file.path.starts_with("models/gpus/")) all.push_back(parse(file.contents, std::string(file.path)));
-    std::ranges::sort(all, [](const model::Gpu& a, const model::Gpu& b) { return std::tie(a.arch, a.name) < std::tie(b.arch, b.name); });
+    std::ranges::sort(all, [](const model::Gpu& a, const model::Gpu& b) {
+      return std::tie(a.arch, a.name) < std::tie(b.arch, b.name);
+    });
     return all;
   }();
   return gpus;
@@ -38,16 +40,26 @@ model::Gpu find_gpu(const std::string& name) {
     names.push_back(gpu.name);
   }
   if (fs::exists(name) || name.ends_with(".json")) return parse(read_file(name), name);
-  const auto longer = std::ranges::find_if(names, [&](const std::string& known) { return known.find(name) != std::string::npos; });
+  const auto longer =
+      std::ranges::find_if(names, [&](const std::string& known) { return known.find(name) != std::string::npos; });
   fail_input({}, fmt::format("unknown GPU '{}'", name),
-             longer != names.end() ? fmt::format("did you mean '{}'?", *longer) : suggest(name, names, "winnow gpus lists the names; a file from winnow calibrate works too"));
+             longer != names.end()
+                 ? fmt::format("did you mean '{}'?", *longer)
+                 : suggest(name, names, "winnow gpus lists the names; a file from winnow calibrate works too"));
 }
 
 model::Gpu from_device_query(const worker::DeviceFacts& device) {
   std::string name;
-  for (const char c : device.name.starts_with("NVIDIA ") ? device.name.substr(7) : device.name) name += std::isalnum(c & 0xFF) != 0 ? static_cast<char>(std::tolower(c)) : '-';
+  for (const char c : device.name.starts_with("NVIDIA ") ? device.name.substr(7) : device.name)
+    name += std::isalnum(c & 0xFF) != 0 ? static_cast<char>(std::tolower(c)) : '-';
   const auto known = std::ranges::find(built_in_gpus(), device.name, &model::Gpu::device);
-  return parse(dump({{"version", 1}, {"name", known == built_in_gpus().end() ? name : known->name}, {"device", device.name}, {"arch", device.arch}, {"source", "device query"}, {"facts", device.facts}}), device.name);
+  return parse(dump({{"version", 1},
+                     {"name", known == built_in_gpus().end() ? name : known->name},
+                     {"device", device.name},
+                     {"arch", device.arch},
+                     {"source", "device query"},
+                     {"facts", device.facts}}),
+               device.name);
 }
 
 model::Gpu describe_device(const worker::DeviceFacts& device) {
@@ -56,7 +68,9 @@ model::Gpu describe_device(const worker::DeviceFacts& device) {
 }
 
 Bindings bindings_of(const model::Gpu& gpu) {
-  return {{kGpuSmCount, static_cast<int64_t>(gpu.sm_count)}, {kGpuArch, gpu.arch}, {kGpuMaxShared, static_cast<int64_t>(gpu.shared_bytes_per_block)}};
+  return {{kGpuSmCount, static_cast<int64_t>(gpu.sm_count)},
+          {kGpuArch, gpu.arch},
+          {kGpuMaxShared, static_cast<int64_t>(gpu.shared_bytes_per_block)}};
 }
 
 }  // namespace winnow

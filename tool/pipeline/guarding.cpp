@@ -19,7 +19,8 @@ double bytes_of(const Workload& workload) {
 }
 
 /// The workload with one scalar changed, if both the default and `config` may be launched on it.
-std::optional<Workload> probe_workload(const Scenario& scenario, const Config& config, const std::string& scalar, int64_t value) {
+std::optional<Workload> probe_workload(const Scenario& scenario, const Config& config, const std::string& scalar,
+                                       int64_t value) {
   const KernelSpec& kernel = scenario.kernel;
   Workload workload;
   try {
@@ -32,7 +33,9 @@ std::optional<Workload> probe_workload(const Scenario& scenario, const Config& c
     values.insert(workload.scalars.begin(), workload.scalars.end());
     const auto holds = [&](const Expr& condition) { return condition.holds(values); };
     const bool allowed = some != config || std::ranges::all_of(kernel.constraints, holds);
-    if (!allowed || !std::ranges::all_of(hardware_limits(kernel.geometry), holds) || !make_invocation(kernel, workload, some)) return std::nullopt;
+    if (!allowed || !std::ranges::all_of(hardware_limits(kernel.geometry), holds) ||
+        !make_invocation(kernel, workload, some))
+      return std::nullopt;
   }
   if (bytes_of(workload) > std::max(kSmallBytes, kLargestGrowth * bytes_of(scenario.workload))) return std::nullopt;
   return workload;
@@ -67,20 +70,25 @@ Widening widening_of(const KernelSpec& kernel, const Variant& variant, const Var
   for (const Slot& slot : kernel.slots) {
     if (slot.kind != Slot::Kind::pointer || kernel.holders[slot.holder].kind != Holder::Kind::parameter) continue;
     const int needed = model::assumed_alignment(variant.program(), slot.holder, slot.offset);
-    if (needed <= std::max(size_of(slot.layout.fields.front().type), model::assumed_alignment(reference.program(), slot.holder, slot.offset))) continue;
+    if (needed <= std::max(size_of(slot.layout.fields.front().type),
+                           model::assumed_alignment(reference.program(), slot.holder, slot.offset)))
+      continue;
     widening.alignment[slot.name] = needed;
     widening.elements = std::max(widening.elements, needed / static_cast<int>(slot.layout.size));
   }
   return widening;
 }
 
-std::pair<Guards, std::vector<Assumption>> guards_and_assumptions(Scenario& scenario, const Config& config, Confirmer* confirmer) {
+std::pair<Guards, std::vector<Assumption>> guards_and_assumptions(Scenario& scenario, const Config& config,
+                                                                  Confirmer* confirmer) {
   const KernelSpec& kernel = scenario.kernel;
   const Bindings& scalars = scenario.workload.scalars;
-  const Widening widening = confirmer ? widening_of(kernel, confirmer->built(config), confirmer->built(default_config(kernel)))
-                                      : widening_of(kernel, *scenario.variants.get(config), *scenario.variants.get_default());
+  const Widening widening =
+      confirmer ? widening_of(kernel, confirmer->built(config), confirmer->built(default_config(kernel)))
+                : widening_of(kernel, *scenario.variants.get(config), *scenario.variants.get_default());
   std::vector<Assumption> assumptions = assumptions_of(kernel, config, scalars, widening.elements);
-  if (confirmer) assumptions = lift_assumptions(std::move(assumptions), scalars, prober_for(scenario, config, *confirmer));
+  if (confirmer)
+    assumptions = lift_assumptions(std::move(assumptions), scalars, prober_for(scenario, config, *confirmer));
   return {{coverage_bounds(kernel, config, scalars), widening.alignment}, std::move(assumptions)};
 }
 
@@ -95,7 +103,8 @@ Guards guards_for(Scenario& scenario, const Config& config, Confirmer* confirmer
 bool can_be_checked(const KernelSpec& kernel, const Guards& guards) {
   Names known = launch_scalars(kernel);
   known.insert({kGpuSmCount, kGpuArch, kGpuMaxShared});
-  return std::ranges::all_of(guards.conditions, [&](const Expr& condition) { return std::ranges::includes(known, condition.names()); });
+  return std::ranges::all_of(guards.conditions,
+                             [&](const Expr& condition) { return std::ranges::includes(known, condition.names()); });
 }
 
 bool needs_no_guards(Scenario& scenario, const Config& config, Confirmer& confirmer) {
@@ -105,8 +114,9 @@ bool needs_no_guards(Scenario& scenario, const Config& config, Confirmer& confir
   for (const Slot& slot : kernel.slots)
     if (slot.from_site && slot.from_site->constant()) constants[slot.name] = *slot.from_site->constant();
   const auto always = [&](const Expr& condition) { return condition.holds(constants); };
-  const std::vector<Assumption> granted = lift_assumptions(assumptions_of(kernel, default_config(kernel), scenario.workload.scalars, 1), scenario.workload.scalars,
-                                                           prober_for(scenario, default_config(kernel), confirmer));
+  const std::vector<Assumption> granted =
+      lift_assumptions(assumptions_of(kernel, default_config(kernel), scenario.workload.scalars, 1),
+                       scenario.workload.scalars, prober_for(scenario, default_config(kernel), confirmer));
   const auto implied = [&](const Assumption& own) {
     return always(own.condition()) || std::ranges::any_of(granted, [&](const Assumption& other) {
              return other.numerator == own.numerator && equals(other.divisor % own.divisor, 0).holds({});
@@ -116,8 +126,8 @@ bool needs_no_guards(Scenario& scenario, const Config& config, Confirmer& confir
     const Expr own = constraint.substitute(bindings_of(kernel, config));
     return always(own) || own == constraint.substitute(bindings_of(kernel, default_config(kernel)));
   };
-  return guards.alignment.empty() && std::ranges::all_of(guards.conditions, always) && std::ranges::all_of(assumptions, implied) &&
-         std::ranges::all_of(kernel.constraints, unchanged);
+  return guards.alignment.empty() && std::ranges::all_of(guards.conditions, always) &&
+         std::ranges::all_of(assumptions, implied) && std::ranges::all_of(kernel.constraints, unchanged);
 }
 
 }  // namespace winnow

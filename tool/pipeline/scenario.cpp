@@ -14,10 +14,18 @@ std::vector<Expr> joined(std::vector<Expr> first, const std::vector<Expr>& secon
 
 }  // namespace
 
-Scenario::Scenario(Workbench& bench, Source& source, size_t kernel_index, model::Gpu gpu, size_t workload_index, const std::vector<Expr>& pinned)
-    : bench(bench), source(source), kernel_index(kernel_index), gpu(std::move(gpu)), kernel(source.analysis(this->gpu.arch).kernels[kernel_index]),
-      spec(kernel.workloads[workload_index]), workload(resized({})), allowed(space_of(kernel, workload.scalars)),
-      legal(space_of(kernel, workload.scalars, joined(hardware_limits(kernel.geometry), pinned))), variants(bench, source, kernel, this->gpu.arch) {}
+Scenario::Scenario(Workbench& bench, Source& source, size_t kernel_index, model::Gpu gpu, size_t workload_index,
+                   const std::vector<Expr>& pinned)
+    : bench(bench),
+      source(source),
+      kernel_index(kernel_index),
+      gpu(std::move(gpu)),
+      kernel(source.analysis(this->gpu.arch).kernels[kernel_index]),
+      spec(kernel.workloads[workload_index]),
+      workload(resized({})),
+      allowed(space_of(kernel, workload.scalars)),
+      legal(space_of(kernel, workload.scalars, joined(hardware_limits(kernel.geometry), pinned))),
+      variants(bench, source, kernel, this->gpu.arch) {}
 
 Workload Scenario::resized(const Bindings& scalars) const {
   Bindings given = bindings_of(gpu);
@@ -36,6 +44,8 @@ Bindings Scenario::sizes() const {
   return sizes;
 }
 
-std::string Scenario::label() const { return fmt::format("{} on {}{}", kernel.name, gpu.name, sizes().empty() ? "" : " (" + to_string(sizes()) + ")"); }
+std::string Scenario::label() const {
+  return fmt::format("{} on {}{}", kernel.name, gpu.name, sizes().empty() ? "" : " (" + to_string(sizes()) + ")");
+}
 
 }  // namespace winnow

@@ -8,7 +8,8 @@ namespace winnow {
 
 struct Scenario {
   /// `pinned` are further constraints on what may run.
-  Scenario(Workbench& bench, Source& source, size_t kernel_index, model::Gpu gpu, size_t workload_index, const std::vector<Expr>& pinned = {});
+  Scenario(Workbench& bench, Source& source, size_t kernel_index, model::Gpu gpu, size_t workload_index,
+           const std::vector<Expr>& pinned = {});
 
   /// The same workload, with some scalars given other values.
   Workload resized(const Bindings& scalars) const;

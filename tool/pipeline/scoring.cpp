@@ -1,6 +1,5 @@
 #include "pipeline/scoring.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -33,7 +32,8 @@ double mean_search_result(Scenario& scenario, Replay& predictions, Replay& timin
   std::vector<double> results(seeds);
   parallel_for(seeds, settings.jobs, [&](size_t seed) {
     const Budget budget = budget_of(settings);
-    Search search(scenario.legal, {&predictions, budget.measurements > 0 ? &timings : nullptr, nullptr}, budget, settings.seed + seed);
+    Search search(scenario.legal, {&predictions, budget.measurements > 0 ? &timings : nullptr, nullptr}, budget,
+                  settings.seed + seed);
     search.run(*make_strategy(settings.strategy, strategy_options(scenario, search.highest())));
     const Config winner = search.conclude(scenario.legal.defaults(), [](const Config&) { return true; }).config;
     const Trial timed = timings.evaluate({&winner, 1}, Fidelity::measured).front();
@@ -46,14 +46,17 @@ double mean_search_result(Scenario& scenario, Replay& predictions, Replay& timin
 
 double rank_correlation(std::span<const double> a, std::span<const double> b) {
   const std::vector<double> x = centred_ranks(a), y = centred_ranks(b);
-  const auto dot = [](const std::vector<double>& p, const std::vector<double>& q) { return std::inner_product(p.begin(), p.end(), q.begin(), 0.0); };
+  const auto dot = [](const std::vector<double>& p, const std::vector<double>& q) {
+    return std::inner_product(p.begin(), p.end(), q.begin(), 0.0);
+  };
   return dot(x, x) * dot(y, y) > 0 ? dot(x, y) / std::sqrt(dot(x, x) * dot(y, y)) : 0;
 }
 
 Score score(Scenario& scenario, const fs::path& recording, int seeds, size_t every) {
   std::vector<Trial> rows;
   std::vector<Config> configs;
-  for (const Trial& row : read_recording(recording, {scenario.kernel.name, parameters_of(scenario.kernel), scenario.sizes()})) {
+  for (const Trial& row :
+       read_recording(recording, {scenario.kernel.name, parameters_of(scenario.kernel), scenario.sizes()})) {
     // By a hash, since every so-manyth row in order would always have the same last tunable.
     const auto mix = [](uint64_t hash, int64_t value) { return (hash ^ hash >> 29 ^ value) * 0x9E3779B97F4A7C15ULL; };
     if ((std::accumulate(row.config.begin(), row.config.end(), uint64_t{1}, mix) >> 32) % every != 0) continue;
@@ -72,17 +75,19 @@ Score score(Scenario& scenario, const fs::path& recording, int seeds, size_t eve
     measured.push_back(rows[i].time_ms);
     errors.push_back(std::abs(predicted.back() / measured.back() - 1));
     walks.push_back(predictions[i].walk_ms);
-    if (getenv("DUMP") && predictions[i].trial.ok()) { const auto& [o,c,p] = predictions[i].estimate; const auto& t=p.traffic; auto inv=*make_invocation(scenario.kernel,scenario.workload,rows[i].config);
-      double mx=0; for (auto& k: c.classes) mx=std::max(mx,k.length); std::string bs; for (auto& b: p.bounds) if (b.time_ms>0.25*p.time_ms) bs+=fmt::format("{}={:.2f}_",b.resource,b.time_ms/rows[i].time_ms);
-      fmt::print(stderr,"@{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}\n",scenario.kernel.name,scenario.gpu.name,fmt::join(rows[i].config,","),rows[i].time_ms,p.time_ms,bs+"_",
-        inv.grid[0]*inv.grid[1]*inv.grid[2],model::typical_blocks(c),fmt::format("{} {}",model::typical_blocks(c,&model::BlockClass::data),mx),(inv.block[0]*inv.block[1]*inv.block[2]+31)/32,o.blocks,predictions[i].resources.registers,c.issued,fmt::join(c.pipes," "),c.barriers,c.shared_wavefronts,c.local_wavefronts,c.global_wavefronts,c.global_lines,c.atomic_sectors,
-        t.spill_instructions,t.l2_read_sectors,t.l2_read_requests,t.l2_write_sectors,t.l2_write_requests,t.dram_read_bytes,t.dram_write_bytes,t.hottest_atomic_turns,t.l1_miss_share,c.latency.from_l1,c.latency.from_l2,c.latency.from_dram,c.static_issued); }
   }
   if (measured.empty()) fail_input({recording.string()}, "no row has a time", "record the space again");
   const double best_ms = std::ranges::min(measured);
   Replay model(predicted_trials), timings(rows);
-  return {scenario.kernel.name, scenario.gpu.name, measured.size(), best_ms / measured[std::ranges::min_element(predicted) - predicted.begin()],
-          rank_correlation(predicted, measured), median(errors), mean_search_result(scenario, model, timings, best_ms, seeds), median(walks), std::ranges::max(walks)};
+  return {scenario.kernel.name,
+          scenario.gpu.name,
+          measured.size(),
+          best_ms / measured[std::ranges::min_element(predicted) - predicted.begin()],
+          rank_correlation(predicted, measured),
+          median(errors),
+          mean_search_result(scenario, model, timings, best_ms, seeds),
+          median(walks),
+          std::ranges::max(walks)};
 }
 
 }  // namespace winnow

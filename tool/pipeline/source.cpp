@@ -14,7 +14,10 @@ Analysis analyze_in_time(Workbench& bench, const AnalysisRequest& request) {
   std::future<Analysis> analysis = std::async(std::launch::async, [&] { return analyze(request); });
   const double seconds = bench.settings().stage_seconds;
   if (analysis.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::timeout) {
-    bench.report({Severity::error, {request.options.file}, fmt::format("reading this file took over {} s", seconds), "allow more with --deadline, or move the kernel to a smaller file"});
+    bench.report({Severity::error,
+                  {request.options.file},
+                  fmt::format("reading this file took over {} s", seconds),
+                  "allow more with --deadline, or move the kernel to a smaller file"});
     std::_Exit(static_cast<int>(Fault::input));
   }
   return analysis.get();
@@ -24,8 +27,9 @@ std::string workload_text(const WorkloadSpec& workload) {
   std::string text;
   for (const WorkloadItem& item : workload) {
     const bool is_file = item.kind == WorkloadItem::Kind::file;
-    text += fmt::format("{} {} {} {} {} {} {};", item.name, static_cast<int>(item.kind), to_string(item.value), static_cast<int>(item.fill), to_string(item.low),
-                        to_string(item.high), is_file ? hash_of({read_file(item.other)}) : item.other);
+    text += fmt::format("{} {} {} {} {} {} {};", item.name, static_cast<int>(item.kind), to_string(item.value),
+                        static_cast<int>(item.fill), to_string(item.low), to_string(item.high),
+                        is_file ? hash_of({read_file(item.other)}) : item.other);
   }
   return text;
 }
@@ -33,13 +37,17 @@ std::string workload_text(const WorkloadSpec& workload) {
 }  // namespace
 
 Source::Source(Workbench& bench, NvccCommand command, const fs::path& file, const std::vector<model::Gpu>& gpus)
-    : bench_(bench), command_(std::move(command)), toolkit_(find_toolkit(command_.nvcc)),
+    : bench_(bench),
+      command_(std::move(command)),
+      toolkit_(find_toolkit(command_.nvcc)),
       request_{source_options(command_, file, toolkit_), 0, {}, bench.settings().jobs} {
   const model::Gpu typical = find_gpu("h100-sxm");
   for (const model::Gpu& gpu : gpus.empty() ? std::vector{typical} : gpus) request_.gpus.push_back(bindings_of(gpu));
 }
 
-int Source::code_arch(int arch) const { return target_for(command_, arch).value_or(NvccCommand::Target{arch, arch, ""}).virtual_arch; }
+int Source::code_arch(int arch) const {
+  return target_for(command_, arch).value_or(NvccCommand::Target{arch, arch, ""}).virtual_arch;
+}
 
 const Analysis& Source::analysis(int arch) {
   if (!analyses_.empty() && !analyses_.begin()->second.depends_on_arch) return analyses_.begin()->second;
@@ -48,32 +56,44 @@ const Analysis& Source::analysis(int arch) {
   bench_.progress("reading " + fs::path(options().file).filename().string(), 0);
   Analysis analysis = analyze_in_time(bench_, request_);
   for (const Diagnostic& note : analysis.notes) bench_.report(note);
-  if (!analyses_.empty() && !std::ranges::equal(analysis.kernels, analyses_.begin()->second.kernels, {}, &KernelSpec::annotated, &KernelSpec::annotated))
-    fail_input({options().file}, "which launches this file tunes depends on __CUDA_ARCH__", "move the pragmas and launches out of that #if");
+  if (!analyses_.empty() && !std::ranges::equal(analysis.kernels, analyses_.begin()->second.kernels, {},
+                                                &KernelSpec::annotated, &KernelSpec::annotated))
+    fail_input({options().file}, "which launches this file tunes depends on __CUDA_ARCH__",
+               "move the pragmas and launches out of that #if");
   return analyses_[request_.arch] = std::move(analysis);
 }
 
 const Analysis& Source::analysis() {
   if (!analyses_.empty()) return analyses_.begin()->second;
-  return analysis(command_.targets.empty() ? static_cast<int>(request_.gpus.front().at(kGpuArch).integer()) : std::max(command_.targets.back().virtual_arch, command_.targets.back().real_arch));
+  return analysis(command_.targets.empty()
+                      ? static_cast<int>(request_.gpus.front().at(kGpuArch).integer())
+                      : std::max(command_.targets.back().virtual_arch, command_.targets.back().real_arch));
 }
 
 std::string Source::fingerprint(const KernelSpec& kernel) const {
-  std::string text = fmt::format("{} {} {}\n", kernel.qualified_name, kernel.pragma_digest, fmt::join(options().device_flags, " "));
+  std::string text =
+      fmt::format("{} {} {}\n", kernel.qualified_name, kernel.pragma_digest, fmt::join(options().device_flags, " "));
   const auto add = [&](const Expr& expr) { text += to_string(expr) + "\n"; };
-  const bool one_form = std::ranges::all_of(kernel.slices, [&](const Slice& slice) { return slice.digest == kernel.slices.front().digest; });
-  for (const Slice& slice : std::span(kernel.slices).first(one_form ? 1 : kernel.slices.size())) text += fmt::format("{} {}\n", slice.digest, one_form ? "" : to_string(slice.when));
-  for (const Tunable& tunable : kernel.tunables) text += fmt::format("{} {} {} {}\n", tunable.name, tunable.default_value, tunable.escape.has_value(), tunable.held);
+  const bool one_form = std::ranges::all_of(
+      kernel.slices, [&](const Slice& slice) { return slice.digest == kernel.slices.front().digest; });
+  for (const Slice& slice : std::span(kernel.slices).first(one_form ? 1 : kernel.slices.size()))
+    text += fmt::format("{} {}\n", slice.digest, one_form ? "" : to_string(slice.when));
+  for (const Tunable& tunable : kernel.tunables)
+    text += fmt::format("{} {} {} {}\n", tunable.name, tunable.default_value, tunable.escape.has_value(), tunable.held);
   std::ranges::for_each(kernel.geometry.parts(), add);
   std::ranges::for_each(kernel.constraints, add);
   add(kernel.bounds.value_or(0));
-  for (const TemplateArgument& argument : kernel.template_arguments.value_or(std::vector<TemplateArgument>())) text += argument.type + to_string(argument.value.value_or(0)) + "\n";
+  for (const TemplateArgument& argument : kernel.template_arguments.value_or(std::vector<TemplateArgument>()))
+    text += argument.type + to_string(argument.value.value_or(0)) + "\n";
   for (const Slot& slot : kernel.slots) {
-    const auto names_it = [&](const WorkloadSpec& workload) { return std::ranges::find(workload, slot.name, &WorkloadItem::name) != workload.end(); };
+    const auto names_it = [&](const WorkloadSpec& workload) {
+      return std::ranges::find(workload, slot.name, &WorkloadItem::name) != workload.end();
+    };
     if (!std::ranges::all_of(kernel.workloads, names_it)) add(slot.from_site.value_or(0));
   }
   for (const WorkloadSpec& workload : kernel.workloads) text += workload_text(workload) + "\n";
-  text += fmt::format("{} {} {}", kernel.tolerance.relative.value_or(-1), kernel.tolerance.absolute.value_or(-1), fmt::join(kernel.ignored, " "));
+  text += fmt::format("{} {} {}", kernel.tolerance.relative.value_or(-1), kernel.tolerance.absolute.value_or(-1),
+                      fmt::join(kernel.ignored, " "));
   return hash_of({text});
 }
 

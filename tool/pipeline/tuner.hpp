@@ -17,6 +17,7 @@ using ResultSink = std::function<void(const Result&)>;
 std::vector<model::Gpu> chosen_gpus(Workbench& bench);
 
 /// Tunes for all of the kernel's workloads on all of `gpus`, and puts the winners in the lock file.
-void tune_kernel(Workbench& bench, Source& source, size_t kernel_index, const std::vector<model::Gpu>& gpus, Retune retune, const ResultSink& done);
+void tune_kernel(Workbench& bench, Source& source, size_t kernel_index, const std::vector<model::Gpu>& gpus,
+                 Retune retune, const ResultSink& done);
 
 }  // namespace winnow

@@ -10,7 +10,9 @@
 namespace winnow {
 
 Workbench::Workbench(Settings settings, DiagnosticSink report, ProgressSink progress)
-    : settings_(std::move(settings)), report_(std::move(report)), progress_(std::move(progress)),
+    : settings_(std::move(settings)),
+      report_(std::move(report)),
+      progress_(std::move(progress)),
       cache_(settings_.cache, [this](const Diagnostic& warning) { this->report(warning); }) {}
 
 void Workbench::report(const Diagnostic& diagnostic) {
@@ -28,13 +30,15 @@ Compiled Workbench::compile(const Toolkit& toolkit, const CompileJob& job) {
   lock.unlock();
   Compiled compiled = pool.compile(job);
   // A crash or a deadline may be the machine's fault, so the next run tries again.
-  if (compiled.status == Status::ok || compiled.status == Status::compile_failed) cache_.put_compilation(key, encode(compiled));
+  if (compiled.status == Status::ok || compiled.status == Status::compile_failed)
+    cache_.put_compilation(key, encode(compiled));
   return compiled;
 }
 
 void Workbench::look_for_gpu() {
   if (session_.valid() || settings_.measure == Settings::Measure::none || !settings_.replays.empty()) return;
-  session_ = std::async(std::launch::async, [] { return std::make_shared<GpuSession>(CommandLine{sibling_program("winnow-worker")}); });
+  session_ = std::async(std::launch::async,
+                        [] { return std::make_shared<GpuSession>(CommandLine{sibling_program("winnow-worker")}); });
 }
 
 GpuSession* Workbench::session() {
@@ -43,17 +47,25 @@ GpuSession* Workbench::session() {
 }
 
 GpuSession& Workbench::required_session() {
-  if (!session()) fail_environment("there is no GPU to measure on: " + (session_.valid() ? session_.get()->absence() : "none was looked for"), "run on a machine with one, or tune by the model with --measure none");
+  if (!session())
+    fail_environment(
+        "there is no GPU to measure on: " + (session_.valid() ? session_.get()->absence() : "none was looked for"),
+        "run on a machine with one, or tune by the model with --measure none");
   return *session();
 }
 
 bool Workbench::is_present(const model::Gpu& gpu) { return session() && session()->device()->name == gpu.device; }
 
 worker::Prepare Workbench::prepare(const Toolkit& toolkit, const Workload& workload) {
-  const std::string source = fmt::format("{}{}{}", embedded("tool/core/element.hpp"), embedded("tool/worker/comparison.hpp"), embedded("tool/worker/support.cu"));
+  const std::string source = fmt::format("{}{}{}", embedded("tool/core/element.hpp"),
+                                         embedded("tool/worker/comparison.hpp"), embedded("tool/worker/support.cu"));
   // Without fused multiply-adds, the GPU fills a buffer with exactly what the model reads from it.
-  const Compiled support = compile(toolkit, {source, "", {fmt::format("-arch=sm_{}", required_session().device()->arch), "-std=c++17", "--fmad=false"}});
-  if (support.status != Status::ok) fail_environment("NVRTC cannot compile for this GPU: " + first_error(support.log), "use a CUDA Toolkit that knows its architecture");
+  const Compiled support = compile(
+      toolkit,
+      {source, "", {fmt::format("-arch=sm_{}", required_session().device()->arch), "-std=c++17", "--fmad=false"}});
+  if (support.status != Status::ok)
+    fail_environment("NVRTC cannot compile for this GPU: " + first_error(support.log),
+                     "use a CUDA Toolkit that knows its architecture");
   return {support.cubin, workload.buffers, workload.tolerance};
 }
 

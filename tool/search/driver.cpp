@@ -15,20 +15,24 @@ constexpr double kStandardErrors = 3;
 constexpr size_t kBetweenClockReadings = 16;
 
 bool clearly_faster(const Trial& a, const Trial& b) {
-  return b.time_ms - a.time_ms > std::max(kLeastNoise * b.time_ms, kStandardErrors * std::hypot(a.noise_ms, b.noise_ms));
+  return b.time_ms - a.time_ms >
+         std::max(kLeastNoise * b.time_ms, kStandardErrors * std::hypot(a.noise_ms, b.noise_ms));
 }
 
 }  // namespace
 
 Search::Search(const Space& space, const Ladder& ladder, const Budget& budget, uint64_t seed, Listener listener)
-    : ladder_(ladder), seconds_(budget.seconds), listener_(std::move(listener)),
+    : ladder_(ladder),
+      seconds_(budget.seconds),
+      listener_(std::move(listener)),
       state_{space, Random(seed), budget.measurements, budget.compilations, {space.variant_of(space.defaults())}, {}} {}
 
 std::vector<Trial> Search::record(Evaluator& evaluator, const std::vector<Config>& configs, Fidelity fidelity) {
   std::vector<Trial> results = evaluator.evaluate(configs, fidelity);
   for (Trial& trial : results) {
     const Trial* earlier = find(trial.config, highest());
-    if (fidelity == Fidelity::confirmed && trial.ok() && trial.time_ms == 0 && earlier) trial.time_ms = earlier->time_ms;
+    if (fidelity == Fidelity::confirmed && trial.ok() && trial.time_ms == 0 && earlier)
+      trial.time_ms = earlier->time_ms;
     state_.tried[{fidelity, trial.config}] = trials_.size();
     trials_.push_back(trial);
   }
@@ -81,14 +85,18 @@ void Search::run(Strategy& strategy) {
 
 const Trial* Search::find(const Config& config, Fidelity limit) const {
   for (const Fidelity fidelity : {Fidelity::confirmed, Fidelity::measured, Fidelity::predicted})
-    if (const auto found = state_.tried.find({fidelity, config}); fidelity <= limit && found != state_.tried.end()) return &trials_[found->second];
+    if (const auto found = state_.tried.find({fidelity, config}); fidelity <= limit && found != state_.tried.end())
+      return &trials_[found->second];
   return nullptr;
 }
 
 std::vector<Trial> Search::ranking() const {
   std::vector<Trial> good;
-  std::ranges::copy_if(trials_, std::back_inserter(good), [&](const Trial& trial) { return trial.ok() && trial.fidelity == highest(); });
-  std::ranges::sort(good, [](const Trial& a, const Trial& b) { return std::tie(a.time_ms, a.config) < std::tie(b.time_ms, b.config); });
+  std::ranges::copy_if(trials_, std::back_inserter(good),
+                       [&](const Trial& trial) { return trial.ok() && trial.fidelity == highest(); });
+  std::ranges::sort(good, [](const Trial& a, const Trial& b) {
+    return std::tie(a.time_ms, a.config) < std::tie(b.time_ms, b.config);
+  });
   return good;
 }
 
@@ -100,17 +108,20 @@ Trial Search::conclude(const Config& fallback, const std::function<bool(const Co
   const Trial searched = standing(fallback);
   std::vector<Trial> contenders = ranking();
   std::erase_if(contenders, [&](const Trial& trial) {
-    return trial.config == fallback || !eligible(trial.config) || (searched.ok() && searched.fidelity == highest() && trial.time_ms >= searched.time_ms);
+    return trial.config == fallback || !eligible(trial.config) ||
+           (searched.ok() && searched.fidelity == highest() && trial.time_ms >= searched.time_ms);
   });
   for (size_t first = 0; first < std::min(contenders.size(), kFinalists * kRoundsOfFinalists); first += kFinalists) {
     std::vector<Config> configs = {state_.space.defaults()};
     if (fallback != configs.front()) configs.push_back(fallback);
     const size_t judges = configs.size();
-    for (size_t i = first; i < std::min(contenders.size(), first + kFinalists); ++i) configs.push_back(contenders[i].config);
+    for (size_t i = first; i < std::min(contenders.size(), first + kFinalists); ++i)
+      configs.push_back(contenders[i].config);
     if (ladder_.confirmed) record(*ladder_.confirmed, configs, Fidelity::confirmed);
     std::optional<Trial> best;
     for (const Config& config : std::span(configs).subspan(judges))
-      if (Trial trial = standing(config); trial.ok() && (!best || trial.time_ms < best->time_ms)) best = std::move(trial);
+      if (Trial trial = standing(config); trial.ok() && (!best || trial.time_ms < best->time_ms))
+        best = std::move(trial);
     if (!best) continue;
     const Trial rival = standing(fallback);
     return !rival.ok() || rival.fidelity < best->fidelity || clearly_faster(*best, rival) ? *best : rival;

@@ -7,7 +7,9 @@ namespace winnow {
 namespace {
 
 /// Sizes matter by their ratios. This is a logarithm that also takes 0 and negative numbers.
-double scaled(const Expr& quantity, const Config& config) { return std::asinh(quantity.evaluate(config).value_or(0).real()); }
+double scaled(const Expr& quantity, const Config& config) {
+  return std::asinh(quantity.evaluate(config).value_or(0).real());
+}
 
 }  // namespace
 

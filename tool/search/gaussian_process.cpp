@@ -17,7 +17,8 @@ constexpr Eigen::Index kMostForLengths = 96;
 
 MatrixXd matrix_of(std::span<const Point> points) {
   MatrixXd matrix(points.size(), points.empty() ? 0 : points[0].size());
-  for (Eigen::Index i = 0; i < matrix.rows(); ++i) matrix.row(i) = Eigen::Map<const Eigen::RowVectorXd>(points[i].data(), matrix.cols());
+  for (Eigen::Index i = 0; i < matrix.rows(); ++i)
+    matrix.row(i) = Eigen::Map<const Eigen::RowVectorXd>(points[i].data(), matrix.cols());
   return matrix;
 }
 
@@ -50,7 +51,8 @@ class GaussianProcess : public Surrogate {
     const VectorXd means = related.transpose() * solved_.weights;
     solved_.factor.matrixL().solveInPlace(related);
     for (Eigen::Index i = 0; i < means.size(); ++i)
-      beliefs[i] = {solved_.mean + means[i], std::sqrt(solved_.variance * std::max(0.0, 1 + options_.roughness - related.col(i).squaredNorm()))};
+      beliefs[i] = {solved_.mean + means[i],
+                    std::sqrt(solved_.variance * std::max(0.0, 1 + options_.roughness - related.col(i).squaredNorm()))};
     return beliefs;
   }
 
@@ -71,9 +73,11 @@ class GaussianProcess : public Surrogate {
     solved.mean = ones.dot(observed) / ones.sum();
     const VectorXd centred = observed.array() - solved.mean;
     solved.weights = solved.factor.solve(centred);
-    solved.variance = (centred.dot(solved.weights) + kPriorWeight * options_.prior_spread * options_.prior_spread) / (count - 1 + kPriorWeight);
+    solved.variance = (centred.dot(solved.weights) + kPriorWeight * options_.prior_spread * options_.prior_spread) /
+                      (count - 1 + kPriorWeight);
     // A log-normal prior keeps each length within a few factors of its start.
-    solved.misfit = 0.5 * (count + kPriorWeight) * std::log(solved.variance) + solved.factor.matrixLLT().diagonal().array().log().sum() +
+    solved.misfit = 0.5 * (count + kPriorWeight) * std::log(solved.variance) +
+                    solved.factor.matrixLLT().diagonal().array().log().sum() +
                     0.5 * (lengths.array() / options_.length).log().square().sum();
     return solved;
   }
@@ -106,6 +110,8 @@ class GaussianProcess : public Surrogate {
 
 }  // namespace
 
-std::unique_ptr<Surrogate> make_gaussian_process(const GaussianProcessOptions& options) { return std::make_unique<GaussianProcess>(options); }
+std::unique_ptr<Surrogate> make_gaussian_process(const GaussianProcessOptions& options) {
+  return std::make_unique<GaussianProcess>(options);
+}
 
 }  // namespace winnow

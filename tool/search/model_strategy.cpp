@@ -9,17 +9,20 @@
 namespace winnow {
 namespace {
 
-static double K(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
+static double K(const char* n, double d) {
+  const char* v = getenv(n);
+  return v ? atof(v) : d;
+}
 
 // Times are logarithms throughout, so a difference of 0.1 is about 10%.
-constexpr size_t kPool = 4096;           ///< Configurations that are considered, beside the neighbours of good ones.
-constexpr size_t kMostScored = 1024;     ///< By the surrogate, for one batch.
+constexpr size_t kPool = 4096;        ///< Configurations that are considered, beside the neighbours of good ones.
+constexpr size_t kMostScored = 1024;  ///< By the surrogate, for one batch.
 constexpr size_t kMostFitted = 320;
 constexpr size_t kFirstBatch = 16, kBatch = 8;
 constexpr size_t kMostPredictions = 640;
-const double kKeptForLater = K("KEEP", 0.25);  ///< Of the compilations, for the neighbours of what measures best.
+const double kKeptForLater = K("KEEP", 0.25);     ///< Of the compilations, for the neighbours of what measures best.
 const double kWorthCompiling = K("WORTH", 0.03);  ///< Slower than the best, since the model errs by about as much.
-const double kSlowest = K("SLOW", 1.0);     ///< How much slower than that a configuration is does not matter.
+const double kSlowest = K("SLOW", 1.0);           ///< How much slower than that a configuration is does not matter.
 const double kCompileOptimism = K("COPT", 2), kMeasureOptimism = K("MOPT", 1.5);  ///< In standard deviations.
 
 class ModelStrategy : public Strategy {
@@ -35,16 +38,19 @@ class ModelStrategy : public Strategy {
     if (!features_) return start(state);
     if (exploring_) {
       const size_t batch = std::max(kBatch, predicted_.size() / 6);
-      if (std::vector<Config> next = worth_predicting(state, batch, kept_, {}); !next.empty()) return {Fidelity::predicted, std::move(next)};
+      if (std::vector<Config> next = worth_predicting(state, batch, kept_, {}); !next.empty())
+        return {Fidelity::predicted, std::move(next)};
       exploring_ = false;
     }
     if (options_.highest == Fidelity::predicted) return {};
     fit_residual();
     // Timings show where the model errs, and so which neighbours of the leaders deserve a compilation after all.
     if (measured_.size() >= next_look_ && state.measurements_left > 0) {
-      const auto share = static_cast<size_t>(std::clamp<int64_t>(state.compilations_left / std::max<int64_t>(1, state.measurements_left / 3), 1, kBatch));
+      const auto share = static_cast<size_t>(
+          std::clamp<int64_t>(state.compilations_left / std::max<int64_t>(1, state.measurements_left / 3), 1, kBatch));
       next_look_ = measured_.size() + 3;
-      if (std::vector<Config> next = worth_predicting(state, share, 0, leaders(measured_, 2)); !next.empty()) return {Fidelity::predicted, std::move(next)};
+      if (std::vector<Config> next = worth_predicting(state, share, 0, leaders(measured_, 2)); !next.empty())
+        return {Fidelity::predicted, std::move(next)};
     }
     return {Fidelity::measured, worth_measuring()};
   }
@@ -57,15 +63,20 @@ class ModelStrategy : public Strategy {
     pool_ = state.space.all_or_sample(kPool, state.random);
     features_.emplace(state.space, options_.hints, pool_);
     if (pool_.empty()) return {};
-    if (options_.highest != Fidelity::predicted) kept_ = static_cast<int64_t>(kKeptForLater * static_cast<double>(state.compilations_left));
-    const size_t count = pool_.size() <= 2 * kFirstBatch ? pool_.size() : std::clamp<size_t>(state.compilations_left / 3, 1, kFirstBatch);
+    if (options_.highest != Fidelity::predicted)
+      kept_ = static_cast<int64_t>(kKeptForLater * static_cast<double>(state.compilations_left));
+    const size_t count = pool_.size() <= 2 * kFirstBatch
+                             ? pool_.size()
+                             : std::clamp<size_t>(state.compilations_left / 3, 1, kFirstBatch);
     Proposal first{Fidelity::predicted, {}};
     for (size_t i = pool_.size(); i > 1; --i) std::swap(pool_[i - 1], pool_[draw(state.random, i)]);
     std::vector<Point> chosen;
     constexpr size_t kRivals = 4;
     for (size_t i = 0; i < count; ++i) {
       const auto rivals = std::span(pool_).subspan(i, std::min(kRivals, pool_.size() - i));
-      std::swap(pool_[i], *std::ranges::max_element(rivals, {}, [&](const Config& config) { return distance_to(chosen, (*features_)(config)); }));
+      std::swap(pool_[i], *std::ranges::max_element(rivals, {}, [&](const Config& config) {
+                  return distance_to(chosen, (*features_)(config));
+                }));
       chosen.push_back((*features_)(pool_[i]));
       first.configs.push_back(pool_[i]);
     }
@@ -75,7 +86,8 @@ class ModelStrategy : public Strategy {
   static double distance_to(std::span<const Point> points, const Point& point) {
     double nearest = HUGE_VAL;
     for (const Point& other : points)
-      nearest = std::min(nearest, std::inner_product(point.begin(), point.end(), other.begin(), 0.0, std::plus(), [](double a, double b) { return (a - b) * (a - b); }));
+      nearest = std::min(nearest, std::inner_product(point.begin(), point.end(), other.begin(), 0.0, std::plus(),
+                                                     [](double a, double b) { return (a - b) * (a - b); }));
     return nearest;
   }
 
@@ -104,7 +116,8 @@ class ModelStrategy : public Strategy {
   std::vector<Point> residual_points(std::span<const Config> configs, std::span<const double> predictions) const {
     std::vector<Point> points = points_of(configs);
     const double best = best_of(predicted_);
-    for (size_t i = 0; i < points.size(); ++i) points[i].push_back(K("RP", 1) * std::min(predictions[i] - best, 2 * kSlowest));
+    for (size_t i = 0; i < points.size(); ++i)
+      points[i].push_back(K("RP", 1) * std::min(predictions[i] - best, 2 * kSlowest));
     return points;
   }
 
@@ -138,15 +151,19 @@ class ModelStrategy : public Strategy {
   }
 
   /// With `around`, only the neighbours of those, and the residual counts too.
-  std::vector<Config> worth_predicting(SearchState& state, size_t count, int64_t kept, const std::vector<Config>& around) {
+  std::vector<Config> worth_predicting(SearchState& state, size_t count, int64_t kept,
+                                       const std::vector<Config>& around) {
     if (around.empty() && predicted_.size() >= kMostPredictions) return {};
     int64_t compilations = state.compilations_left - kept;
-    const auto is_open = [&](const Config& config) { return !predicted_.contains(config) && (compilations > 0 || state.is_compiled(config)); };
+    const auto is_open = [&](const Config& config) {
+      return !predicted_.contains(config) && (compilations > 0 || state.is_compiled(config));
+    };
     std::set<Config> open;
     for (const Config& leader : around.empty() ? leaders(predicted_, 4) : around)
       for (const Config& neighbour : state.space.neighbours(leader))
         if (open.size() < kMostScored / 2 && is_open(neighbour)) open.insert(neighbour);
-    for (size_t i = 0, first = draw(state.random, pool_.size()); around.empty() && i < pool_.size() && open.size() < kMostScored; ++i)
+    for (size_t i = 0, first = draw(state.random, pool_.size());
+         around.empty() && i < pool_.size() && open.size() < kMostScored; ++i)
       if (const Config& config = pool_[(first + i) % pool_.size()]; is_open(config)) open.insert(config);
     if (open.empty()) return {};
 
@@ -156,7 +173,8 @@ class ModelStrategy : public Strategy {
     if (!around.empty()) {
       std::vector<double> means;
       std::ranges::transform(beliefs, std::back_inserter(means), &Belief::mean);
-      for (size_t i = 0; const Belief& residual : residual_->predict(residual_points(configs, means))) beliefs[i++].mean += residual.mean;
+      for (size_t i = 0; const Belief& residual : residual_->predict(residual_points(configs, means)))
+        beliefs[i++].mean += residual.mean;
     }
     const double threshold = best_of(around.empty() ? predicted_ : measured_) + kWorthCompiling;
     std::vector<Config> chosen;
@@ -167,14 +185,18 @@ class ModelStrategy : public Strategy {
       const double optimism = kCompileOptimism * static_cast<double>(pick + 1) / static_cast<double>(count);
       std::optional<size_t> best;
       for (size_t i = 0; i < configs.size(); ++i) {
-        const bool payable = compilations > 0 || state.is_compiled(configs[i]) || variants.contains(state.space.variant_of(configs[i]));
+        const bool payable =
+            compilations > 0 || state.is_compiled(configs[i]) || variants.contains(state.space.variant_of(configs[i]));
         if (taken[i] || !payable || beliefs[i].mean - kCompileOptimism * beliefs[i].spread > threshold) continue;
-        if (!best || beliefs[i].mean - optimism * beliefs[i].spread < beliefs[*best].mean - optimism * beliefs[*best].spread) best = i;
+        if (!best ||
+            beliefs[i].mean - optimism * beliefs[i].spread < beliefs[*best].mean - optimism * beliefs[*best].spread)
+          best = i;
       }
       if (!best) break;
       taken[*best] = true;
       chosen.push_back(configs[*best]);
-      if (!state.is_compiled(chosen.back()) && variants.insert(state.space.variant_of(chosen.back())).second) --compilations;
+      if (!state.is_compiled(chosen.back()) && variants.insert(state.space.variant_of(chosen.back())).second)
+        --compilations;
     }
     return chosen;
   }
@@ -192,7 +214,8 @@ class ModelStrategy : public Strategy {
     // The first timing goes to the model's own choice.
     const double optimism = measured_.size() <= 1 ? 0 : kMeasureOptimism, trust = measured_.size() <= 1 ? 0 : 1;
     std::vector<double> bounds;
-    for (size_t i = 0; i < configs.size(); ++i) bounds.push_back(predictions[i] + trust * residuals[i].mean - optimism * residuals[i].spread);
+    for (size_t i = 0; i < configs.size(); ++i)
+      bounds.push_back(predictions[i] + trust * residuals[i].mean - optimism * residuals[i].spread);
     return {configs[std::ranges::min_element(bounds) - bounds.begin()]};
   }
 
@@ -200,8 +223,10 @@ class ModelStrategy : public Strategy {
   std::vector<Config> pool_;
   std::optional<Features> features_;
   Times predicted_, measured_;  ///< Infinite for a failure.
-  std::unique_ptr<Surrogate> surrogate_ = make_gaussian_process({.prior_spread = 0.3, .roughness = K("SR", 0.02), .length = K("SL", 1)});
-  std::unique_ptr<Surrogate> residual_ = make_gaussian_process({.prior_spread = K("RS", 0.1), .roughness = K("RR", 0.05), .length = K("RL", 1), .fits_lengths = K("RF", 0) > 0});
+  std::unique_ptr<Surrogate> surrogate_ =
+      make_gaussian_process({.prior_spread = 0.3, .roughness = K("SR", 0.02), .length = K("SL", 1)});
+  std::unique_ptr<Surrogate> residual_ = make_gaussian_process(
+      {.prior_spread = K("RS", 0.1), .roughness = K("RR", 0.05), .length = K("RL", 1), .fits_lengths = K("RF", 0) > 0});
   bool exploring_ = true;
   int64_t kept_ = 0;
   size_t next_look_ = 4;
@@ -209,6 +234,8 @@ class ModelStrategy : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_model_strategy(const StrategyOptions& options) { return std::make_unique<ModelStrategy>(options); }
+std::unique_ptr<Strategy> make_model_strategy(const StrategyOptions& options) {
+  return std::make_unique<ModelStrategy>(options);
+}
 
 }  // namespace winnow

@@ -39,7 +39,8 @@ class RandomSearch : public Strategy {
   Proposal ask(SearchState& state) override {
     Proposal proposal{fidelity_, state.space.all_or_sample(2 * state.tried.size() + kBatch, state.random)};
     std::vector<Config>& configs = proposal.configs;
-    std::erase_if(configs, [&](const Config& config) { return state.has_tried(config, fidelity_) || !state.affordable(config); });
+    std::erase_if(
+        configs, [&](const Config& config) { return state.has_tried(config, fidelity_) || !state.affordable(config); });
     for (size_t i = configs.size(); i > 1; --i) std::swap(configs[i - 1], configs[draw(state.random, i)]);
     configs.resize(std::min(configs.size(), kBatch));
     return proposal;
@@ -57,7 +58,8 @@ std::unique_ptr<Strategy> make_strategy(const std::string& name, const StrategyO
   if (name == "model") return make_model_strategy(options);
   if (name == "exhaustive") return std::make_unique<Exhaustive>(options.highest);
   if (name == "random") return std::make_unique<RandomSearch>(options.highest);
-  fail_usage(fmt::format("unknown strategy '{}'", name), suggest(name, strategy_names(), fmt::format("the strategies are {}", fmt::join(strategy_names(), ", "))));
+  fail_usage(fmt::format("unknown strategy '{}'", name),
+             suggest(name, strategy_names(), fmt::format("the strategies are {}", fmt::join(strategy_names(), ", "))));
 }
 
 }  // namespace winnow

@@ -18,13 +18,17 @@ struct SqliteError : std::runtime_error {
 
 class Cache::Statement {
  public:
-  Statement(sqlite3* database, const char* sql) : database_(database) { check(sqlite3_prepare_v2(database, sql, -1, &statement_, nullptr)); }
+  Statement(sqlite3* database, const char* sql) : database_(database) {
+    check(sqlite3_prepare_v2(database, sql, -1, &statement_, nullptr));
+  }
   Statement(const Statement&) = delete;
   Statement& operator=(const Statement&) = delete;
   ~Statement() { sqlite3_finalize(statement_); }
 
   /// The bytes must outlive the next step.
-  Statement& bind(std::string_view bytes) { return check(sqlite3_bind_blob64(statement_, ++bound_, bytes.data(), bytes.size(), nullptr)); }  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  Statement& bind(std::string_view bytes) {
+    return check(sqlite3_bind_blob64(statement_, ++bound_, bytes.data(), bytes.size(), nullptr));
+  }  // NOLINT(bugprone-suspicious-stringview-data-usage)
   Statement& bind(double real) { return check(sqlite3_bind_double(statement_, ++bound_, real)); }
   /// Whether there is a row.
   bool step() {
@@ -56,7 +60,9 @@ Cache::Cache(const fs::path& folder, DiagnosticSink warn) : path_(folder / "cach
 void Cache::open() {
   std::error_code failure;
   fs::create_directories(path_.parent_path(), failure);
-  if (failure) fail_environment(fmt::format("cannot create {}: {}", path_.parent_path().string(), failure.message()), "choose another folder with --cache");
+  if (failure)
+    fail_environment(fmt::format("cannot create {}: {}", path_.parent_path().string(), failure.message()),
+                     "choose another folder with --cache");
   // Changing the journal mode does not wait for other processes, so they take turns here.
   const FileLock turn(path_.parent_path());
   sqlite3* database = nullptr;
@@ -68,10 +74,12 @@ void Cache::open() {
     Statement query(database, "PRAGMA user_version");
     return query.step() ? query.real(0) : 0;
   }();
-  if (version > kVersion) fail_input({path_.string()}, "a newer Winnow wrote this cache", "use that Winnow, or another folder with --cache");
+  if (version > kVersion)
+    fail_input({path_.string()}, "a newer Winnow wrote this cache", "use that Winnow, or another folder with --cache");
   for (const char* sql : {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = NORMAL",
                           "CREATE TABLE IF NOT EXISTS compilations(key BLOB PRIMARY KEY, result BLOB)",
-                          "CREATE TABLE IF NOT EXISTS measurements(key BLOB PRIMARY KEY, status BLOB, time_ms REAL, noise_ms REAL, detail BLOB)"})
+                          "CREATE TABLE IF NOT EXISTS measurements(key BLOB PRIMARY KEY, status BLOB, time_ms REAL, "
+                          "noise_ms REAL, detail BLOB)"})
     Statement(database, sql).step();
   if (version == 0) Statement(database, "PRAGMA user_version = 1").step();
 }
@@ -86,10 +94,15 @@ auto Cache::guarded(const Work& work) {
     } catch (const SqliteError& error) {
       database_.reset();
       if (retried || (error.code != SQLITE_CORRUPT && error.code != SQLITE_NOTADB))
-        fail_environment(fmt::format("cannot use the cache {}: {}", path_.string(), error.what()), "make room, or choose another folder with --cache");
+        fail_environment(fmt::format("cannot use the cache {}: {}", path_.string(), error.what()),
+                         "make room, or choose another folder with --cache");
       std::error_code ignored;
-      for (const char* part : {"", "-wal", "-shm"}) fs::rename(path_.string() + part, path_.string() + ".damaged" + part, ignored);
-      warn_({Severity::warning, {path_.string()}, fmt::format("the cache is damaged: {}", error.what()), "it is kept as cache.sqlite.damaged, and a new one is started"});
+      for (const char* part : {"", "-wal", "-shm"})
+        fs::rename(path_.string() + part, path_.string() + ".damaged" + part, ignored);
+      warn_({Severity::warning,
+             {path_.string()},
+             fmt::format("the cache is damaged: {}", error.what()),
+             "it is kept as cache.sqlite.damaged, and a new one is started"});
     }
   }
 }
@@ -102,7 +115,9 @@ std::optional<std::string> Cache::compilation(const std::string& key) {
 }
 
 void Cache::put_compilation(const std::string& key, const std::string& result) {
-  guarded([&](sqlite3* database) { Statement(database, "INSERT OR REPLACE INTO compilations VALUES (?, ?)").bind(key).bind(result).step(); });
+  guarded([&](sqlite3* database) {
+    Statement(database, "INSERT OR REPLACE INTO compilations VALUES (?, ?)").bind(key).bind(result).step();
+  });
 }
 
 std::optional<Trial> Cache::measurement(const std::string& key) {

@@ -13,7 +13,8 @@ using Json = nlohmann::ordered_json;
 
 inline Json to_json(const Bindings& bindings) {
   Json object = Json::object();
-  for (const auto& [name, value] : bindings) object[name] = value.is_real() ? Json(value.real()) : Json(value.integer());
+  for (const auto& [name, value] : bindings)
+    object[name] = value.is_real() ? Json(value.real()) : Json(value.integer());
   return object;
 }
 

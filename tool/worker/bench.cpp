@@ -11,7 +11,10 @@ namespace {
 constexpr int kBatch = 5, kMostWarmUps = 20;
 
 /// These leave the context as it was.
-bool is_refusal(CUresult result) { return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || result == CUDA_ERROR_OUT_OF_MEMORY; }
+bool is_refusal(CUresult result) {
+  return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
+         result == CUDA_ERROR_OUT_OF_MEMORY;
+}
 
 }  // namespace
 
@@ -19,16 +22,22 @@ bool is_refusal(CUresult result) { return result == CUDA_ERROR_INVALID_VALUE || 
 class Bench::Loaded {
  public:
   Loaded(const Device& device, const Buffers& buffers, const Launchable& launch)
-      : device_(device), buffers_(buffers), invocation_(launch.invocation), module_(load_module(launch.cubin)), function_(function_of(module_, launch.kernel)) {
+      : device_(device),
+        buffers_(buffers),
+        invocation_(launch.invocation),
+        module_(load_module(launch.cubin)),
+        function_(function_of(module_, launch.kernel)) {
     for (const Image& image : invocation_.parameters) parameters_.push_back(patched(image));
     const auto variable = [&](const std::string& name) {
       Variable found;
-      if (launch.symbols.contains(name)) check(driver().cuModuleGetGlobal(&found.address, &found.size, module_.get(), launch.symbols.at(name).c_str()));
+      if (launch.symbols.contains(name))
+        check(driver().cuModuleGetGlobal(&found.address, &found.size, module_.get(), launch.symbols.at(name).c_str()));
       return found;
     };
     for (const Image& image : invocation_.variables)
       if (const Variable found = variable(image.variable); found.size > 0)
-        check(driver().cuMemcpyHtoDAsync(found.address, patched(image).data(), std::min(found.size, image.bytes.size()), device.stream()));
+        check(driver().cuMemcpyHtoDAsync(found.address, patched(image).data(), std::min(found.size, image.bytes.size()),
+                                         device.stream()));
     for (size_t i = 0; i < buffers.size(); ++i)
       if (const Variable found = variable(buffers.described(i).variable); found.size > 0)
         mirrors_.emplace_back(i, Variable{found.address, std::min(found.size, buffers.described(i).bytes())});
@@ -37,11 +46,13 @@ class Bench::Loaded {
 
   void keep_declared_values() const {
     for (const auto& [buffer, variable] : mirrors_)
-      if (buffers_.described(buffer).as_declared) copy(buffers_.initial_address(buffer), variable.address, variable.size);
+      if (buffers_.described(buffer).as_declared)
+        copy(buffers_.initial_address(buffer), variable.address, variable.size);
   }
 
   void reset_variables() const {
-    for (const auto& [buffer, variable] : mirrors_) copy(variable.address, buffers_.initial_address(buffer), variable.size);
+    for (const auto& [buffer, variable] : mirrors_)
+      copy(variable.address, buffers_.initial_address(buffer), variable.size);
   }
 
   void launch() const {
@@ -49,13 +60,15 @@ class Bench::Loaded {
     pointers.reserve(parameters_.size());
     for (const std::string& bytes : parameters_) pointers.push_back(const_cast<char*>(bytes.data()));
     const auto& [grid, block, shared, parameters, variables] = invocation_;
-    check(driver().cuLaunchKernel(function_, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, device_.stream(), pointers.data(), nullptr));
+    check(driver().cuLaunchKernel(function_, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared,
+                                  device_.stream(), pointers.data(), nullptr));
   }
 
   /// Runs once, and leaves what it wrote to device variables in their buffers.
   void run(double deadline_seconds) const {
     if (invocation_.shared_bytes > 0)
-      check(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(invocation_.shared_bytes)));
+      check(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        static_cast<int>(invocation_.shared_bytes)));
     launch();
     device_.finish(deadline_seconds);
     for (const auto& [buffer, variable] : mirrors_) copy(buffers_.address(buffer), variable.address, variable.size);
@@ -93,7 +106,8 @@ class Bench::Loaded {
 // start, shows whether the default can be told from itself at all.
 void Bench::make_reference(const Loaded& kernel, const Run& request, Outcome& outcome) {
   if (!buffers_.keep_as_reference()) {
-    outcome = {Status::wrong_result, "it changes no buffer that is compared, so there is nothing to verify variants by", {}};
+    outcome = {
+        Status::wrong_result, "it changes no buffer that is compared, so there is nothing to verify variants by", {}};
     return;
   }
   kernel.run(request.deadline_seconds);
@@ -102,7 +116,8 @@ void Bench::make_reference(const Loaded& kernel, const Run& request, Outcome& ou
   buffers_.restore(false);
   kernel.reset_variables();
   kernel.run(request.deadline_seconds);
-  if (const std::optional<std::string> mismatch = buffers_.mismatch()) outcome = {Status::wrong_result, "two runs of it differ: " + *mismatch, {}};
+  if (const std::optional<std::string> mismatch = buffers_.mismatch())
+    outcome = {Status::wrong_result, "two runs of it differ: " + *mismatch, {}};
 }
 
 Outcome Bench::verify(const Loaded& kernel, const Run& request) {
@@ -117,7 +132,8 @@ Outcome Bench::verify(const Loaded& kernel, const Run& request) {
   }
   Outcome outcome;
   if (request.check == Run::Check::none) return outcome;
-  if (const std::optional<std::string> damage = buffers_.damaged_guard_zone()) return {Status::out_of_bounds, *damage, {}};
+  if (const std::optional<std::string> damage = buffers_.damaged_guard_zone())
+    return {Status::out_of_bounds, *damage, {}};
   if (request.check == Run::Check::make_reference)
     make_reference(kernel, request, outcome);
   else if (const std::optional<std::string> mismatch = buffers_.mismatch())
@@ -170,7 +186,9 @@ void Bench::time(const std::deque<Loaded>& kernels, const Run& request, std::vec
   for (bool more = true; more;) {
     more = false;
     for_each_good([&](const Loaded& kernel, std::vector<double>& samples) {
-      if (static_cast<int>(samples.size()) >= request.samples || (kernels.size() == 1 && has_enough(samples, request.hopeless_ms))) return;
+      if (static_cast<int>(samples.size()) >= request.samples ||
+          (kernels.size() == 1 && has_enough(samples, request.hopeless_ms)))
+        return;
       const std::vector<double> batch = time_batch(kernel, request, kBatch);
       samples.insert(samples.end(), batch.begin(), batch.end());
       more = true;

@@ -34,7 +34,8 @@ Buffers::OnDevice::OnDevice(const Buffer& buffer)
 template <class... Arguments>
 void Buffers::launch(const char* kernel, Arguments... arguments) const {
   std::array<void*, sizeof...(Arguments)> pointers = {&arguments...};
-  check(driver().cuLaunchKernel(function_of(support_, kernel), kBlocks, 1, 1, kThreads, 1, 1, 0, device_.stream(), pointers.data(), nullptr));
+  check(driver().cuLaunchKernel(function_of(support_, kernel), kBlocks, 1, 1, kThreads, 1, 1, 0, device_.stream(),
+                                pointers.data(), nullptr));
 }
 
 template <class... Arguments>
@@ -48,13 +49,18 @@ Findings Buffers::find(const char* kernel, Arguments... arguments) const {
 }
 
 Buffers::Buffers(const Device& device, const Prepare& request)
-    : device_(device), support_(load_module(request.support_cubin)), tolerance_(request.tolerance), findings_(sizeof(Findings)) {
+    : device_(device),
+      support_(load_module(request.support_cubin)),
+      tolerance_(request.tolerance),
+      findings_(sizeof(Findings)) {
   for (const Buffer& buffer : request.buffers) {
     const OnDevice& added = buffers_.emplace_back(buffer);
     const CUdeviceptr data = added.initial.address() + kGuardBytes;
     check(driver().cuMemsetD8Async(added.initial.address(), kGuardByte, added.initial.size(), device.stream()));
-    if (buffer.contents) check(driver().cuMemcpyHtoDAsync(data, buffer.contents->data(), buffer.bytes(), device.stream()));
-    for (const Field& field : buffer.contents ? std::vector<Field>() : buffer.layout.fields) launch("fill", data, strided(buffer, field), buffer.fill);
+    if (buffer.contents)
+      check(driver().cuMemcpyHtoDAsync(data, buffer.contents->data(), buffer.bytes(), device.stream()));
+    for (const Field& field : buffer.contents ? std::vector<Field>() : buffer.layout.fields)
+      launch("fill", data, strided(buffer, field), buffer.fill);
   }
   device.finish();
 }
@@ -65,7 +71,8 @@ CUdeviceptr Buffers::initial_address(size_t index) const { return buffers_.at(in
 void Buffers::restore(bool only_outputs) const {
   for (size_t i = 0; const OnDevice& buffer : buffers_) {
     if (!only_outputs)
-      check(driver().cuMemcpyDtoDAsync(buffer.working.address(), buffer.initial.address(), buffer.working.size(), device_.stream()));
+      check(driver().cuMemcpyDtoDAsync(buffer.working.address(), buffer.initial.address(), buffer.working.size(),
+                                       device_.stream()));
     else if (buffer.reference)
       check(driver().cuMemcpyDtoDAsync(address(i), initial_address(i), buffer.described.bytes(), device_.stream()));
     ++i;
@@ -83,13 +90,17 @@ bool Buffers::keep_as_reference() {
     OnDevice& buffer = buffers_[i];
     buffer.reference.reset();
     buffer.magnitudes.assign(buffer.described.layout.fields.size(), 0);
-    if (find("differ", address(i), initial_address(i), Bits{words_of(buffer.described.bytes())}, 0U).count == 0) continue;
+    if (find("differ", address(i), initial_address(i), Bits{words_of(buffer.described.bytes())}, 0U).count == 0)
+      continue;
     compares_something = compares_something || buffer.described.compared;
     buffer.reference.emplace(buffer.working.size());
-    check(driver().cuMemcpyDtoDAsync(buffer.reference->address(), buffer.working.address(), buffer.working.size(), device_.stream()));
+    check(driver().cuMemcpyDtoDAsync(buffer.reference->address(), buffer.working.address(), buffer.working.size(),
+                                     device_.stream()));
     // The geometric mean, since a few huge values must not excuse errors in all the others.
     for (size_t f = 0; const Field& field : buffer.described.layout.fields) {
-      const Findings found = is_real(field.type) ? find("magnitude", address(i), initial_address(i), strided(buffer.described, field)) : Findings();
+      const Findings found = is_real(field.type)
+                                 ? find("magnitude", address(i), initial_address(i), strided(buffer.described, field))
+                                 : Findings();
       buffer.magnitudes[f++] = found.count > 0 ? std::exp2(found.sum / static_cast<double>(found.count)) : 0;
     }
   }
@@ -102,11 +113,16 @@ std::optional<std::string> Buffers::damaged_guard_zone() const {
     const OnDevice& buffer = buffers_[i];
     const size_t bytes = buffer.described.bytes(), padded = words_of(bytes) * kWord;
     std::string rest(padded - bytes, '\0');
-    if (!rest.empty()) check(driver().cuMemcpyDtoHAsync(rest.data(), address(i) + bytes, rest.size(), device_.stream()));
-    const bool before = find("differ", buffer.working.address(), CUdeviceptr{0}, Bits{kGuardBytes / kWord}, kGuardByte).count > 0;
-    const bool after = find("differ", address(i) + padded, CUdeviceptr{0}, Bits{(buffer.working.size() - kGuardBytes - padded) / kWord}, kGuardByte).count > 0;
+    if (!rest.empty())
+      check(driver().cuMemcpyDtoHAsync(rest.data(), address(i) + bytes, rest.size(), device_.stream()));
+    const bool before =
+        find("differ", buffer.working.address(), CUdeviceptr{0}, Bits{kGuardBytes / kWord}, kGuardByte).count > 0;
+    const bool after = find("differ", address(i) + padded, CUdeviceptr{0},
+                            Bits{(buffer.working.size() - kGuardBytes - padded) / kWord}, kGuardByte)
+                           .count > 0;
     if (before || after || rest.find_first_not_of(static_cast<char>(kGuardByte)) != std::string::npos)
-      return fmt::format("it writes {} '{}'", before ? "before the start of" : "past the end of", buffer.described.name);
+      return fmt::format("it writes {} '{}'", before ? "before the start of" : "past the end of",
+                         buffer.described.name);
   }
   return std::nullopt;
 }
@@ -114,23 +130,30 @@ std::optional<std::string> Buffers::damaged_guard_zone() const {
 std::string Buffers::describe_mismatch(const OnDevice& buffer, const Field& field, const Findings& found) const {
   Bits got = 0, wanted = 0;
   const CUdeviceptr expected = (buffer.reference ? *buffer.reference : buffer.initial).address();
-  check(driver().cuMemcpyDtoHAsync(&got, buffer.working.address() + kGuardBytes + found.first, size_of(field.type), device_.stream()));
-  check(driver().cuMemcpyDtoHAsync(&wanted, expected + kGuardBytes + found.first, size_of(field.type), device_.stream()));
+  check(driver().cuMemcpyDtoHAsync(&got, buffer.working.address() + kGuardBytes + found.first, size_of(field.type),
+                                   device_.stream()));
+  check(
+      driver().cuMemcpyDtoHAsync(&wanted, expected + kGuardBytes + found.first, size_of(field.type), device_.stream()));
   device_.finish();
-  return fmt::format("{}[{}] is {} instead of {} ({} value(s) differ)", buffer.described.name, found.first / buffer.described.layout.size,
-                     text_of(field.type, got), text_of(field.type, wanted), found.count);
+  return fmt::format("{}[{}] is {} instead of {} ({} value(s) differ)", buffer.described.name,
+                     found.first / buffer.described.layout.size, text_of(field.type, got), text_of(field.type, wanted),
+                     found.count);
 }
 
 std::optional<std::string> Buffers::mismatch() const {
   for (size_t i = 0; i < buffers_.size(); ++i) {
     const OnDevice& buffer = buffers_[i];
     const CUdeviceptr expected = (buffer.reference ? *buffer.reference : buffer.initial).address() + kGuardBytes;
-    if (!buffer.described.compared || find("differ", address(i), expected, Bits{words_of(buffer.described.bytes())}, 0U).count == 0) continue;
+    if (!buffer.described.compared ||
+        find("differ", address(i), expected, Bits{words_of(buffer.described.bytes())}, 0U).count == 0)
+      continue;
     for (size_t f = 0; f < buffer.magnitudes.size(); ++f) {
       const Field& field = buffer.described.layout.fields[f];
       const double relative = tolerance_.relative.value_or(default_tolerance(field.type));
-      const double absolute = tolerance_.absolute.value_or(std::min(relative, default_tolerance(field.type)) * buffer.magnitudes[f]);
-      const Findings found = find("compare", address(i), expected, strided(buffer.described, field), relative, absolute);
+      const double absolute =
+          tolerance_.absolute.value_or(std::min(relative, default_tolerance(field.type)) * buffer.magnitudes[f]);
+      const Findings found =
+          find("compare", address(i), expected, strided(buffer.described, field), relative, absolute);
       if (found.count > 0) return describe_mismatch(buffer, field, found);
     }
   }

@@ -16,7 +16,8 @@ struct Strided {
 
 WINNOW_ANYWHERE Bits offset_of(const Strided& field, Bits index) {
   if (field.per_element == 1) return index * field.element_size + field.offset;
-  return index / field.per_element * field.element_size + field.offset + index % field.per_element * size_of(field.type);
+  return index / field.per_element * field.element_size + field.offset +
+         index % field.per_element * size_of(field.type);
 }
 
 /// Several times the error that another order of summation makes in that type.

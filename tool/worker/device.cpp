@@ -28,10 +28,15 @@ DeviceFacts query_device() {
   CUuuid uuid{};
   check(driver().cuDeviceGetName(name.data(), name.size(), first_device()));
   check(driver().cuDeviceGetUuid(&uuid, first_device()));
-  DeviceFacts device{name.data(), {}, static_cast<int>(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)), {}};
+  DeviceFacts device{name.data(),
+                     {},
+                     static_cast<int>(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+                     {}};
   for (const char byte : uuid.bytes) device.uuid += fmt::format("{:02x}", byte & 0xFF);
   // Memory moves data on both edges of its clock, which is given in kHz.
-  const double peak_gbs = 2 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8 * 1e-6;
+  const double peak_gbs = 2 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                          attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8 * 1e-6;
   device.facts = {{"sm_count", attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)},
                   {"clock_mhz", attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000},
                   {"warps_per_sm", attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32},

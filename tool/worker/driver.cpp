@@ -25,7 +25,8 @@ Driver load() {
 #define WINNOW_QUOTE(name) #name
 #define WINNOW_FIND(name) find(loaded.name, WINNOW_QUOTE(name));
   WINNOW_DRIVER_FUNCTIONS(WINNOW_FIND)
-  if (const CUresult result = loaded.cuInit(0); result != CUDA_SUCCESS) throw std::runtime_error("the NVIDIA driver answers " + name_of(loaded, result));
+  if (const CUresult result = loaded.cuInit(0); result != CUDA_SUCCESS)
+    throw std::runtime_error("the NVIDIA driver answers " + name_of(loaded, result));
   return loaded;
 }
 

@@ -20,7 +20,9 @@ class Session {
     return {};
   }
 
-  Reply operator()(const Run& request) { return bench_ ? bench_->run(request) : Reply{.error = "no workload is prepared"}; }
+  Reply operator()(const Run& request) {
+    return bench_ ? bench_->run(request) : Reply{.error = "no workload is prepared"};
+  }
 
  private:
   std::optional<Device> device_;

@@ -12,7 +12,9 @@ namespace {
 Json bytes(const std::string& data) { return Json::binary({data.begin(), data.end()}); }
 std::string bytes_of(const Json& json) { return {json.get_binary().begin(), json.get_binary().end()}; }
 Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
-std::optional<double> optional_of(const Json& json) { return json.is_null() ? std::nullopt : std::optional(json.get<double>()); }
+std::optional<double> optional_of(const Json& json) {
+  return json.is_null() ? std::nullopt : std::optional(json.get<double>());
+}
 
 }  // namespace
 
@@ -21,17 +23,23 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, size, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, seed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Pointer, offset, buffer)
 
-void to_json(Json& json, const Image& image) { json = {{"variable", image.variable}, {"bytes", bytes(image.bytes)}, {"pointers", image.pointers}}; }
-void from_json(const Json& json, Image& image) { image = {json.at("variable"), bytes_of(json.at("bytes")), json.at("pointers")}; }
+void to_json(Json& json, const Image& image) {
+  json = {{"variable", image.variable}, {"bytes", bytes(image.bytes)}, {"pointers", image.pointers}};
+}
+void from_json(const Json& json, Image& image) {
+  image = {json.at("variable"), bytes_of(json.at("bytes")), json.at("pointers")};
+}
 
 void to_json(Json& json, const Buffer& buffer) {
-  json = {{"name", buffer.name}, {"layout", buffer.layout}, {"count", buffer.count}, {"fill", buffer.fill},
-          {"variable", buffer.variable}, {"as_declared", buffer.as_declared}, {"compared", buffer.compared}};
+  json = {{"name", buffer.name},        {"layout", buffer.layout},     {"count", buffer.count},
+          {"fill", buffer.fill},        {"variable", buffer.variable}, {"as_declared", buffer.as_declared},
+          {"compared", buffer.compared}};
   if (buffer.contents) json["contents"] = bytes(*buffer.contents);
 }
 
 void from_json(const Json& json, Buffer& buffer) {
-  buffer = {json.at("name"), json.at("layout"), json.at("count"), json.at("fill"), nullptr, json.at("variable"), json.at("as_declared"), json.at("compared")};
+  buffer = {json.at("name"), json.at("layout"),   json.at("count"),       json.at("fill"),
+            nullptr,         json.at("variable"), json.at("as_declared"), json.at("compared")};
   if (json.contains("contents")) buffer.contents = std::make_shared<std::string>(bytes_of(json["contents"]));
 }
 
@@ -40,7 +48,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Invocation, grid, block, shared_bytes, parame
 namespace worker {
 
 void to_json(Json& json, const Launchable& launch) {
-  json = {{"cubin", bytes(launch.cubin)}, {"kernel", launch.kernel}, {"symbols", launch.symbols}, {"invocation", launch.invocation}};
+  json = {{"cubin", bytes(launch.cubin)},
+          {"kernel", launch.kernel},
+          {"symbols", launch.symbols},
+          {"invocation", launch.invocation}};
 }
 
 void from_json(const Json& json, Launchable& launch) {
@@ -66,7 +77,8 @@ auto unpack(const std::string& message, const Read& read) {
   try {
     const Json json = Json::from_cbor(message);
     if (const int version = json.at("version"); version != kProtocolVersion)
-      throw std::runtime_error(fmt::format("the worker and Winnow speak protocols {} and {}", version, kProtocolVersion));
+      throw std::runtime_error(
+          fmt::format("the worker and Winnow speak protocols {} and {}", version, kProtocolVersion));
     return read(json);
   } catch (const Json::exception& error) {
     throw std::runtime_error(fmt::format("damaged message: {}", error.what()));
@@ -79,8 +91,11 @@ std::string encode(const Request& request) {
   if (const auto* run = std::get_if<Run>(&request)) return pack({{"run", *run}});
   const auto* prepare = std::get_if<Prepare>(&request);
   if (!prepare) return pack({{"describe", true}});
-  return pack({{"prepare", {{"support_cubin", bytes(prepare->support_cubin)}, {"buffers", prepare->buffers},
-                            {"rtol", or_null(prepare->tolerance.relative)}, {"atol", or_null(prepare->tolerance.absolute)}}}});
+  return pack({{"prepare",
+                {{"support_cubin", bytes(prepare->support_cubin)},
+                 {"buffers", prepare->buffers},
+                 {"rtol", or_null(prepare->tolerance.relative)},
+                 {"atol", or_null(prepare->tolerance.absolute)}}}});
 }
 
 std::string encode(const Reply& reply) { return pack(reply); }
@@ -90,7 +105,9 @@ Request decode_request(const std::string& message) {
     if (json.contains("run")) return json["run"].get<Run>();
     if (json.contains("describe")) return Describe();
     const Json& prepare = json.at("prepare");
-    return Prepare{bytes_of(prepare.at("support_cubin")), prepare.at("buffers"), {optional_of(prepare.at("rtol")), optional_of(prepare.at("atol"))}};
+    return Prepare{bytes_of(prepare.at("support_cubin")),
+                   prepare.at("buffers"),
+                   {optional_of(prepare.at("rtol")), optional_of(prepare.at("atol"))}};
   });
 }
 

@@ -53,7 +53,7 @@ struct Outcome {
 };
 
 struct Reply {
-  std::string error;  ///< The request could not be carried out at all.
+  std::string error;   ///< The request could not be carried out at all.
   bool spent = false;  ///< The worker's context is lost or suspect, and it must be replaced.
   DeviceFacts device;
   std::vector<Outcome> outcomes;  ///< One for each launch, up to the first that spent the worker.

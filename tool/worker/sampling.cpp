@@ -34,7 +34,8 @@ bool has_enough(std::span<const double> samples, double hopeless) {
   if (samples.size() < 3) return false;
   if (hopeless > 0 && std::ranges::min(samples) > hopeless) return true;
   const Summary summary = summarize(samples);
-  return std::accumulate(samples.begin(), samples.end(), 0.0) > kLongestMs || (samples.size() >= 5 && summary.error <= kWantedError * summary.median);
+  return std::accumulate(samples.begin(), samples.end(), 0.0) > kLongestMs ||
+         (samples.size() >= 5 && summary.error <= kWantedError * summary.median);
 }
 
 }  // namespace winnow::worker

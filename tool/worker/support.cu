@@ -33,7 +33,8 @@ extern "C" __global__ void fill(char* data, Strided field, Fill how) {
 }
 
 // Counts the 16-byte words that differ. `expected` null stands for bytes that all equal `byte`.
-extern "C" __global__ void differ(const uint4* data, const uint4* expected, Bits words, unsigned byte, Findings* total) {
+extern "C" __global__ void differ(const uint4* data, const uint4* expected, Bits words, unsigned byte,
+                                  Findings* total) {
   const unsigned filler = byte * 0x01010101;
   Findings own;
   FOR_EACH(index, words) {
@@ -56,13 +57,14 @@ extern "C" __global__ void magnitude(const char* data, const char* initial, Stri
   report(total, own);
 }
 
-extern "C" __global__ void compare(const char* data, const char* expected, Strided field, double relative, double absolute,
-                                   Findings* total) {
+extern "C" __global__ void compare(const char* data, const char* expected, Strided field, double relative,
+                                   double absolute, Findings* total) {
   Findings own;
   FOR_EACH(index, field.count) {
     const Bits offset = offset_of(field, index);
     const int size = size_of(field.type);
-    if (!matches(field.type, read(data + offset, size), read(expected + offset, size), relative, absolute)) note(own, offset);
+    if (!matches(field.type, read(data + offset, size), read(expected + offset, size), relative, absolute))
+      note(own, offset);
   }
   report(total, own);
 }

@@ -1,4 +1,5 @@
-// What nvcc declares and Clang does not. The front end includes this ahead of every source; nothing is compiled from it.
+// What nvcc declares and Clang does not. The front end includes this ahead of every source; nothing is compiled from
+// it.
 #pragma once
 
 #define WINNOW_MIN_MAX(Result, A, B)                             \
