@@ -114,9 +114,10 @@ BENCHMARK(copy) { data[words + thread_number()] = data[thread_number()]; }
     unsigned* at = &data[((thread_number() + (rep * 16 + i) * 7919) * 2654435761u >> 7) & (words - 1)].x; \
     access;                                                                                               \
   }                                                                                                       \
-  keep(data, sum);
-BENCHMARK(scattered_read){SCATTERED(sum += __ldcg(at))} BENCHMARK(scattered_write){
-    SCATTERED(*at = rep >> 30)} BENCHMARK(scattered_atomic){SCATTERED(atomicAdd(at, rep >> 30))}
+  keep(data, sum)
+BENCHMARK(scattered_read) { SCATTERED(sum += __ldcg(at)); }
+BENCHMARK(scattered_write) { SCATTERED(*at = rep >> 30); }
+BENCHMARK(scattered_atomic) { SCATTERED(atomicAdd(at, rep >> 30)); }
 
 BENCHMARK(same_address_atomic) {
   if (threadIdx.x % 32 == 0) EACH_REP TIMES(16) atomicAdd(&data->x, rep >> 30);

@@ -80,6 +80,8 @@ CUresult doing(const Work& work) {
 
 // clang-format off
 DOES(cuInit, (unsigned))
+extern "C" DOES(cuProfilerStart, ())
+extern "C" DOES(cuProfilerStop, ())
 DOES(cuGetErrorName, (CUresult, const char** name), *name = "CUDA_ERROR_ILLEGAL_ADDRESS")
 DOES(cuDeviceGet, (CUdevice* device, int), *device = 0)
 DOES(cuDeviceGetName, (char* name, int size, CUdevice), std::strncpy(name, "NVIDIA Fake", size))

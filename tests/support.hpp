@@ -17,8 +17,12 @@ inline bool contains(std::string_view text, std::string_view part) { return text
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 size_t occurrences(std::string_view text, std::string_view part);
 
-#define CHECK_CONTAINS(text, part) \
-  CHECK_MESSAGE(::winnow::test::contains(text, part), "expected '", std::string(part), "' in:\n", std::string(text))
+// `text` is evaluated once, ahead of the check: doctest holds a lock while it builds a message.
+#define CHECK_CONTAINS(text, part)                                                                       \
+  do {                                                                                                   \
+    const std::string whole_text(text), wanted_part(part);                                               \
+    CHECK_MESSAGE(::winnow::test::contains(whole_text, wanted_part), "expected '", wanted_part, "' in:\n", whole_text); \
+  } while (false)
 
 /// The text of the Error that `work` throws.
 std::string error_of(const std::function<void()>& work);

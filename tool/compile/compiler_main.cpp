@@ -31,6 +31,10 @@ Compiled compile(void* library, const CompileJob& job) {
   std::vector<const char*> options;
   options.reserve(job.options.size());
   for (const std::string& option : job.options) options.push_back(option.c_str());
+  // From 12.9 on, NVRTC starts the driver to use its cache. That is slow, and a hit has no log of registers.
+  int major = 0, minor = 0;
+  NVRTC(nvrtcVersion)(&major, &minor);
+  if (std::pair(major, minor) >= std::pair(12, 9)) options.push_back("--no-cache");
   const bool good =
       NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS;
   Compiled compiled{.status = good ? Status::ok : Status::compile_failed,

@@ -125,8 +125,12 @@ Outcome Bench::verify(const Loaded& kernel, const Run& request) {
   buffers_.restore(false);
   kernel.reset_variables();
   try {
+    // Under `ncu --profile-from-start off`, this is the one launch of each variant that is profiled.
+    driver().cuProfilerStart();
     kernel.run(request.deadline_seconds);
+    driver().cuProfilerStop();
   } catch (const DriverError& error) {
+    driver().cuProfilerStop();
     if (!is_refusal(error.result)) throw;
     return {Status::launch_failed, error.what(), {}};
   }

@@ -6,6 +6,10 @@
 #include <memory>
 #include <stdexcept>
 
+// Their header is a package of its own, which a small toolkit lacks.
+extern "C" CUresult cuProfilerStart();
+extern "C" CUresult cuProfilerStop();
+
 namespace winnow::worker {
 
 // clang-format off
@@ -16,7 +20,7 @@ namespace winnow::worker {
   X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemHostAlloc)               \
   X(cuMemHostGetDevicePointer) X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree)            \
   X(cuMemCreate) X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemcpyHtoDAsync)                     \
-  X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)
+  X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuProfilerStart) X(cuProfilerStop)
 // clang-format on
 
 struct Driver {
