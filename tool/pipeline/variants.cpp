@@ -40,7 +40,7 @@ CompileJob Variants::job_for(const Config& config, bool with_lines) const {
   CompileJob job{render_variant(kernel_, config, with_lines),
                  "&" + kernel_expression(kernel_, config),
                  {fmt::format("-arch=sm_{}{}", arch_, target ? target->suffix : ""), "-std=" + options.standard,
-                  "-default-device", "-w", "--ptxas-options=-v"}};
+                  "-default-device", "-w", "--ptxas-options=-v", "-lineinfo"}};
   job.options.insert(job.options.end(), options.device_flags.begin(), options.device_flags.end());
   if (std::ranges::find(options.preprocessor, "-DNDEBUG") != options.preprocessor.end() &&
       job.source.find("assert") != std::string::npos)
@@ -48,7 +48,6 @@ CompileJob Variants::job_for(const Config& config, bool with_lines) const {
   if (job.source.find("#include") != std::string::npos)
     for (const std::string& folder : options.toolkit_includes) job.options.push_back("-I" + folder);
   if (job.source.find("__int128") != std::string::npos) job.options.emplace_back("--device-int128");
-  if (with_lines) job.options.emplace_back("-lineinfo");
   return job;
 }
 
