@@ -6,7 +6,8 @@ enum { kTaps = 32, kOutputs = 8 };
 #pragma winnow tune(kOutputs = {4, 8, 16, 32}, threads = pow2(64, 512), max_registers = {0, 32, 40, 48, 64, 80, 128})
 #pragma winnow workload(channels = 16384, length = 1024, taps = random(kTaps * channels))
 #pragma winnow workload(in = random((length + kTaps) * channels), out = zeros(length * channels))
-__global__ void fir(float* __restrict__ out, const float* __restrict__ in, const float* __restrict__ taps, int channels) {
+__global__ void fir(float* __restrict__ out, const float* __restrict__ in, const float* __restrict__ taps,
+                    int channels) {
   const int channel = blockIdx.x * blockDim.x + threadIdx.x, first = blockIdx.y * 128;
   float weight[kTaps];
 #pragma unroll

@@ -18,7 +18,8 @@ namespace wmma = nvcuda::wmma;
 #pragma winnow tune(DEPTH = {16, 64}, PAD = {0, 8})
 #pragma winnow where((ROWS * (DEPTH + PAD) + DEPTH * (COLUMNS + PAD)) * sizeof(__half) <= 49152)
 #pragma winnow workload(n = 2048, a = random(n * n), b = random(n * n), c = zeros(n * n))
-__global__ void __launch_bounds__(THREADS) hgemm(float* c, const __half* __restrict__ a, const __half* __restrict__ b, int n) {
+__global__ void __launch_bounds__(THREADS)
+    hgemm(float* c, const __half* __restrict__ a, const __half* __restrict__ b, int n) {
   __shared__ __align__(32) __half as[ROWS][DEPTH + PAD];
   __shared__ __align__(32) __half bs[DEPTH][COLUMNS + PAD];
   const int row = threadIdx.x / 32 / WARPS_N * TILES_M * 16, column = threadIdx.x / 32 % WARPS_N * TILES_N * 16;
@@ -31,11 +32,13 @@ __global__ void __launch_bounds__(THREADS) hgemm(float* c, const __half* __restr
 #pragma unroll
     for (int base = 0; base < ROWS * DEPTH; base += 8 * THREADS)
       if (const int i = base + 8 * threadIdx.x; i < ROWS * DEPTH)
-        *reinterpret_cast<uint4*>(&as[i / DEPTH][i % DEPTH]) = *reinterpret_cast<const uint4*>(&a[i / DEPTH * n + k0 + i % DEPTH]);
+        *reinterpret_cast<uint4*>(&as[i / DEPTH][i % DEPTH]) =
+            *reinterpret_cast<const uint4*>(&a[i / DEPTH * n + k0 + i % DEPTH]);
 #pragma unroll
     for (int base = 0; base < DEPTH * COLUMNS; base += 8 * THREADS)
       if (const int i = base + 8 * threadIdx.x; i < DEPTH * COLUMNS)
-        *reinterpret_cast<uint4*>(&bs[i / COLUMNS][i % COLUMNS]) = *reinterpret_cast<const uint4*>(&b[(k0 + i / COLUMNS) * n + i % COLUMNS]);
+        *reinterpret_cast<uint4*>(&bs[i / COLUMNS][i % COLUMNS]) =
+            *reinterpret_cast<const uint4*>(&b[(k0 + i / COLUMNS) * n + i % COLUMNS]);
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < DEPTH; k += 16) {
@@ -54,4 +57,6 @@ __global__ void __launch_bounds__(THREADS) hgemm(float* c, const __half* __restr
     for (int j = 0; j < TILES_N; ++j) wmma::store_matrix_sync(c + 16 * (i * n + j), sum[i][j], n, wmma::mem_row_major);
 }
 
-void run_hgemm(float* c, const __half* a, const __half* b, int n) { hgemm<<<dim3(n / COLUMNS, n / ROWS), THREADS>>>(c, a, b, n); }
+void run_hgemm(float* c, const __half* a, const __half* b, int n) {
+  hgemm<<<dim3(n / COLUMNS, n / ROWS), THREADS>>>(c, a, b, n);
+}

@@ -39,4 +39,6 @@ __global__ void nbody(float4* __restrict__ forces, const float4* __restrict__ bo
 }
 
 // n is a multiple of 8192.
-void run_nbody(float4* forces, const float4* bodies, int n) { nbody<<<n / (THREADS * BODIES), THREADS>>>(forces, bodies, n); }
+void run_nbody(float4* forces, const float4* bodies, int n) {
+  nbody<<<n / (THREADS * BODIES), THREADS>>>(forces, bodies, n);
+}

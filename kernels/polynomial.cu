@@ -5,7 +5,8 @@
 #pragma winnow workload(count = 8192, degree = 16384, coefficients = random(degree), x = random(count, 0.999, 1))
 #pragma winnow workload(y = zeros(count))
 template <int POINTS, int SPLIT>
-__global__ void polynomial(double* __restrict__ y, const double* __restrict__ x, const double* __restrict__ coefficients, int degree) {
+__global__ void polynomial(double* __restrict__ y, const double* __restrict__ x,
+                           const double* __restrict__ coefficients, int degree) {
   const int thread = blockIdx.x * blockDim.x + threadIdx.x, first = thread / SPLIT * POINTS, part = thread % SPLIT;
   double power[POINTS], sum[POINTS] = {};
   for (int p = 0; p < POINTS; ++p) {
@@ -17,7 +18,8 @@ __global__ void polynomial(double* __restrict__ y, const double* __restrict__ x,
     for (int p = 0; p < POINTS; ++p) sum[p] = fma(sum[p], power[p], coefficients[k]);
   for (int p = 0; p < POINTS; ++p) {
     double factor = x[first + p];
-    for (int width = 1; width < SPLIT; width *= 2, factor *= factor) sum[p] += factor * __shfl_down_sync(0xffffffff, sum[p], width, SPLIT);
+    for (int width = 1; width < SPLIT; width *= 2, factor *= factor)
+      sum[p] += factor * __shfl_down_sync(0xffffffff, sum[p], width, SPLIT);
     if (part == 0) y[first + p] = sum[p];
   }
 }

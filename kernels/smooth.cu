@@ -15,7 +15,8 @@ __global__ void smooth(float* __restrict__ out, const float* __restrict__ in, in
   const int chunks = n / kChunk / gridDim.x, first = blockIdx.x * chunks * kChunk;
   const auto fetch = [&](int chunk) {
     const int own = threadIdx.x * kFloats;
-    if (chunk < chunks) __pipeline_memcpy_async(&ring[chunk % kStages][own], in + first + chunk * kChunk + own, 4 * kFloats);
+    if (chunk < chunks)
+      __pipeline_memcpy_async(&ring[chunk % kStages][own], in + first + chunk * kChunk + own, 4 * kFloats);
     __pipeline_commit();
   };
   for (int chunk = 0; chunk < kStages - 1; ++chunk) fetch(chunk);

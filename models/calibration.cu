@@ -105,7 +105,31 @@ BENCHMARK(read) {
   keep(data, sum);
 }
 BENCHMARK(write) { EACH_WORD data[at] = make_uint4(0, 0, 0, rep >> 30); }
-BENCHMARK(copy) { data[words + thread_number()] = data[thread_number()]; }
+BENCHMARK(drifting_copy) { EACH_WORD data[words + at] = data[at]; }
+
+// Each thread makes one trip to memory, so that addresses reach DRAM in the order in which blocks start.
+BENCHMARK(ordered_copy) { data[words + thread_number()] = data[thread_number()]; }
+BENCHMARK(ordered_write) { data[thread_number()] = make_uint4(0, 0, 0, reps >> 30); }
+// A thread reads four words and then does 16 FMAs in each repetition.
+BENCHMARK(ordered_read) {
+  float x[4];
+  TIMES(4) {
+    const uint4 word = data[((blockIdx.x * 4 + i) * blockDim.x + threadIdx.x) & (words - 1)];
+    x[i] = __uint_as_float(word.x | word.y | word.z | word.w);
+  }
+  EACH_REP TIMES(16) asm volatile("fma.rn.f32 %0, %0, %0, %0;" : "+f"(x[i % 4]));
+  keep(data, __float_as_uint(x[0] + x[1] + x[2] + x[3]));
+}
+// The same words in stretches of 64 bytes, each far from the one before.
+BENCHMARK(shuffled_read) {
+  unsigned sum = 0;
+  TIMES(4) {
+    const unsigned at = (blockIdx.x * 4 + i) * blockDim.x + threadIdx.x;
+    const uint4 word = data[(at / 4 * 2654435761u * 4 + at % 4) & (words - 1)];
+    sum += word.x | word.y | word.z | word.w;
+  }
+  keep(data, sum);
+}
 
 // Each thread makes 16 accesses in each repetition, and no two lanes share a line.
 #define SCATTERED(access)                                                                                 \
@@ -121,6 +145,15 @@ BENCHMARK(scattered_atomic) { SCATTERED(atomicAdd(at, rep >> 30)); }
 
 BENCHMARK(same_address_atomic) {
   if (threadIdx.x % 32 == 0) EACH_REP TIMES(16) atomicAdd(&data->x, rep >> 30);
+}
+
+BENCHMARK(same_address_float_atomic) {
+  if (threadIdx.x % 32 == 0) EACH_REP TIMES(16) atomicAdd(reinterpret_cast<float*>(data), float(rep >> 30));
+}
+// The same, spread over the sectors of `words` words.
+BENCHMARK(near_atomic) {
+  if (threadIdx.x % 32 == 0)
+    EACH_REP TIMES(16) atomicAdd(&data[(thread_number() / 32 + i) * 2 & (words - 1)].x, rep >> 30);
 }
 
 // 16 loads in each repetition, of 32 lines each, all in L1 and none in the same bank.

@@ -10,8 +10,8 @@ Estimate estimate(const Program& program, const Launch& launch, const Gpu& gpu) 
       {},
       {}};
   if (result.occupancy.blocks == 0) return result;
-  result.counts = take_census(program, launch, gpu);
-  result.price = price_of(result.counts, launch, gpu, result.occupancy);
+  result.counts = take_census(program, launch);
+  result.price = price_of(program, result.counts, launch, gpu, result.occupancy);
   return result;
 }
 

@@ -55,13 +55,14 @@ std::vector<std::pair<std::string, double*>> facts_of(Gpu& gpu) {
   std::vector facts = {
       FACT(sm_count), FACT(clock_mhz), FACT(warps_per_sm), FACT(blocks_per_sm), FACT(shared_bytes_per_sm),
       FACT(shared_bytes_per_block), FACT(shared_bytes_reserved), FACT(shared_bytes_unit), FACT(l1_bytes),
-      FACT(l2_bytes), FACT(dram_read_gbs), FACT(dram_write_gbs), FACT(dram_copy_gbs), FACT(l2_read_gbs),
-      FACT(l2_write_gbs), FACT(sm_read_bytes_per_clock), FACT(sm_write_bytes_per_clock), FACT(l2_reads_per_ns),
-      FACT(l2_writes_per_ns), FACT(atomics_per_ns), FACT(same_address_atomic_ns), FACT(l1_lines_per_clock),
-      FACT(block_launch_ns), FACT(warp_launch_cycles),
-      FACT(kernel_launch_us), FACT(shared_cycles), FACT(l1_cycles), FACT(l2_cycles),
-      FACT(dram_cycles), FACT(l2_slowest_cycles), FACT(dram_slowest_cycles), FACT(overlap),
-      FACT(barrier_cycles), FACT(branch_cycles), FACT(block_turnaround_cycles)};
+      FACT(l2_bytes), FACT(dram_read_gbs), FACT(dram_write_gbs), FACT(dram_copy_gbs), FACT(dram_disorder),
+      FACT(dram_rows_per_ns), FACT(l2_read_gbs), FACT(l2_write_gbs), FACT(sm_read_bytes_per_clock),
+      FACT(sm_write_bytes_per_clock), FACT(l2_reads_per_ns), FACT(l2_writes_per_ns), FACT(atomics_per_ns),
+      FACT(same_address_atomic_ns), FACT(same_address_float_atomic_ns), FACT(l2_interleave_bytes),
+      FACT(l1_lines_per_clock), FACT(block_launch_ns), FACT(warp_launch_cycles), FACT(kernel_launch_us),
+      FACT(shared_cycles), FACT(l1_cycles), FACT(l2_cycles), FACT(dram_cycles), FACT(l2_slowest_cycles),
+      FACT(dram_slowest_cycles), FACT(latency_overlap), FACT(resource_overlap), FACT(barrier_cycles),
+      FACT(branch_cycles), FACT(block_turnaround_cycles)};
   // clang-format on
 #undef FACT
   for (size_t pipe = 0; pipe < kPipes; ++pipe) {

@@ -24,14 +24,17 @@ struct Gpu {
 
   ByPipe<double> results_per_clock{};  ///< Of one SM. For `tensor`, multiply-adds of halves.
   double dram_read_gbs = 0, dram_write_gbs = 0, dram_copy_gbs = 0;
+  double dram_disorder = 0;     ///< How many times as long a stream takes once its warps have drifted apart.
+  double dram_rows_per_ns = 0;  ///< Short stretches at scattered addresses.
   double l2_read_gbs = 0, l2_write_gbs = 0;
   double sm_read_bytes_per_clock = 0, sm_write_bytes_per_clock = 0;  ///< Between one SM and the L2.
   double l2_reads_per_ns = 0, l2_writes_per_ns = 0;  ///< Requests for one sector each, at scattered addresses.
   double atomics_per_ns = 0;                         ///< Likewise.
-  double same_address_atomic_ns = 0;
-  double l1_lines_per_clock = 0;  ///< Tag look-ups.
-  double block_launch_ns = 0;     ///< Between any two blocks of a grid.
-  double warp_launch_cycles = 0;  ///< Between two warps of one SM.
+  double same_address_atomic_ns = 0, same_address_float_atomic_ns = 0;
+  double l2_interleave_bytes = 0;  ///< Consecutive bytes whose atomics take turns in one slice of L2.
+  double l1_lines_per_clock = 0;   ///< Tag look-ups.
+  double block_launch_ns = 0;      ///< Between any two blocks of a grid.
+  double warp_launch_cycles = 0;   ///< Between two warps of one SM.
   double kernel_launch_us = 0;
 
   ByPipe<double> pipe_cycles{};  ///< From one instruction to another that needs its result.
@@ -40,8 +43,9 @@ struct Gpu {
   double barrier_cycles = 0, branch_cycles = 0;
   double block_turnaround_cycles = 0;  ///< From the end of a block to the start of the next in its place.
 
-  /// Two resources that are equally busy take 2^(1/overlap) times as long as one.
-  double overlap = 0;
+  /// Exponents: two bounds that are equally tight take 2^(1/overlap) times as long as one. The first is for the
+  /// latency of a warp and a resource, the second for two resources.
+  double latency_overlap = 0, resource_overlap = 0;
 };
 
 /// Every number of a description, by its key in the file.

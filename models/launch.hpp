@@ -33,8 +33,6 @@ struct Launch {
   int64_t static_shared_bytes = 0;
   int64_t dynamic_shared_bytes = 0;
   int local_bytes = 0;
-  int spill_store_bytes = 0;
-  int spill_load_bytes = 0;
 
   int64_t threads() const { return block[0] * block[1] * block[2]; }
   int warps() const { return static_cast<int>((threads() + 31) / 32); }

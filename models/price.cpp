@@ -1,106 +1,146 @@
-// A wave of resident blocks takes a smooth maximum of each resource's demand over its rate, and of one warp's latency.
+// A wave of resident blocks takes a smooth maximum of each resource's demand over its rate, and of one block's latency.
 #include "models/price.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "models/sass/timeline.hpp"
+
 namespace winnow::model {
 namespace {
 
 constexpr double kSchedulers = 4, kSector = 32;
-static double K(const char* n, double d) {
-  const char* v = getenv(n);
-  return v ? atof(v) : d;
+
+double smooth_max(std::initializer_list<double> values, double exponent) {
+  double sum = 0;
+  for (const double value : values) sum += std::pow(value, exponent);
+  return std::pow(sum, 1 / exponent);
 }
 
-/// Cycles that each resource needs for one wave.
+/// What has `whole` as its smooth maximum with `part`.
+double beyond(double whole, double part, double exponent) {
+  return std::pow(std::max(0.0, std::pow(whole, exponent) - std::pow(part, exponent)), 1 / exponent);
+}
+
+/// Cycles that each resource needs.
 struct Demands {
   double issue = 0;
   ByPipe<double> pipes{};
-  double l1 = 0, l2 = 0, dram = 0, atomics = 0, launch = 0, latency = 0;
+  double l1 = 0;
+  double port = 0;  ///< Between the SM and L2.
+  double l2 = 0, dram = 0, atomics = 0, launch = 0, latency = 0;
+
+  /// Every instruction for a pipe is also issued, so the two do not add up.
+  double arithmetic() const { return std::max(issue, std::ranges::max(pipes)); }
 };
 
 class Pricer {
  public:
-  Pricer(const Counts& counts, const Launch& launch, const Gpu& gpu, const Traffic& traffic, double busy_sms)
-      : counts_(counts), launch_(launch), gpu_(gpu), traffic_(traffic), busy_sms_(busy_sms) {}
+  Pricer(const Program& program, const Counts& counts, const Launch& launch, const Gpu& gpu, const Traffic& traffic,
+         double busy_sms)
+      : counts_(counts),
+        launch_(launch),
+        gpu_(gpu),
+        traffic_(traffic),
+        busy_sms_(busy_sms),
+        whole_(sum_of(counts.phases)),
+        work_(typical_blocks(counts) / launch.blocks()),
+        data_(typical_blocks(counts, &BlockClass::data) / launch.blocks()),
+        length_(typical_blocks(counts, &BlockClass::length) / launch.blocks()),
+        warp_(time_warp(program, counts, traffic, gpu, launch.warps())),
+        block_cycles_(time_block()) {}
 
   /// For `resident` average blocks on each SM.
   Demands demands(double resident) const {
-    const double work = resident * typical_blocks(counts_) / launch_.blocks();
-    const double data = resident * typical_blocks(counts_, &BlockClass::data) / launch_.blocks();
-    // A warp stays with one scheduler, so the busiest of the four sets the pace.
-    const double warps = resident * launch_.warps(),
-                 on_busiest = work * std::ceil(warps / kSchedulers) * kSchedulers / warps;
-    Demands wave{.issue = on_busiest * (counts_.issued + traffic_.spill_instructions) / kSchedulers};
-    for (size_t pipe = 0; pipe < kPipes; ++pipe)
-      wave.pipes[pipe] = on_busiest * counts_.pipes[pipe] * (pipe == static_cast<size_t>(Pipe::tensor) ? 1 : 32) /
-                         gpu_.results_per_clock[pipe];
-    wave.pipes[Pipe::fp32] += on_busiest * counts_.pipes[Pipe::multiply] * 32 / gpu_.results_per_clock[Pipe::fp32];
-    // Whatever comes from L2 is written into the same array that loads read.
-    const double passes = work * (counts_.shared_wavefronts + counts_.local_wavefronts + traffic_.spill_instructions) +
-                          data * (counts_.global_wavefronts + K("FILL", 1) * traffic_.l2_read_requests);
-    wave.l1 = std::max(passes, data * counts_.global_lines / gpu_.l1_lines_per_clock);
-    wave.l2 = data * l2_cycles();
-    wave.dram = data * busy_sms_ * cycles(dram_nanoseconds());
-    wave.atomics = work * busy_sms_ *
-                   cycles(std::max(counts_.atomic_sectors / gpu_.atomics_per_ns,
-                                   traffic_.hottest_atomic_turns * gpu_.same_address_atomic_ns));
-    wave.launch =
-        resident * std::max(busy_sms_ * cycles(gpu_.block_launch_ns), launch_.warps() * gpu_.warp_launch_cycles);
-    wave.latency = mean_length() * block_cycles() + start_cycles();
+    const double warps_start = launch_.warps() * gpu_.warp_launch_cycles;
+    Demands wave = own_demands(whole_, resident);
+    wave.l2 = std::max(wave.port, resident * data_ * busy_sms_ * cycles(l2_nanoseconds()));
+    wave.dram = resident * data_ * busy_sms_ * cycles(dram_nanoseconds());
+    wave.atomics = resident * work_ * busy_sms_ *
+                   cycles(std::max(counts_.atomic_sectors / gpu_.atomics_per_ns, traffic_.contended_ns));
+    wave.launch = resident * std::max(busy_sms_ * cycles(gpu_.block_launch_ns), warps_start);
+    wave.latency = block_cycles_ + gpu_.block_turnaround_cycles + warps_start;
     return wave;
   }
 
+  /// A block's latency already has what that block itself asks of its SM.
   double combine(const Demands& wave) const {
-    // Every instruction for a pipe is also issued, and the launch of blocks overlaps with all else.
-    const double arithmetic = std::max(wave.issue, std::ranges::max(wave.pipes));
-    return std::max(wave.launch,
-                    smooth_max({arithmetic, wave.l1,
-                                smooth_max({wave.l2, wave.dram, wave.atomics}, K("PM", gpu_.overlap)), wave.latency},
-                               K("P", gpu_.overlap)));
+    const double busy =
+        smooth_max({wave.arithmetic(), wave.l1, wave.l2, wave.dram, wave.atomics}, gpu_.resource_overlap);
+    const double of_others = beyond(busy, own_cycles(own_demands(whole_, 1)), gpu_.latency_overlap);
+    return std::max(wave.launch, smooth_max({of_others, wave.latency}, gpu_.latency_overlap));
   }
 
-  /// One typical block with the GPU to itself.
-  double block_cycles() const {
-    const Latency& latency = counts_.latency;
-    // A load waits for DRAM also when another block asked for its line just before.
-    const double from_dram =
-        std::min(1.0, traffic_.dram_read_bytes / std::max(1.0, kSector * traffic_.l2_read_sectors));
-    return latency.from_l1 +
-           traffic_.l1_miss_share * (std::lerp(latency.from_l2, latency.from_dram, from_dram) - latency.from_l1);
+  /// Where blocks differ, the longest may start at any time, and the others do not wait for it.
+  double straggler_cycles() const {
+    return (std::ranges::max(counts_.classes, {}, &BlockClass::length).length / length_ - 1) * block_cycles_;
   }
-
-  double mean_length() const { return typical_blocks(counts_, &BlockClass::length) / launch_.blocks(); }
-  double start_cycles() const { return gpu_.block_turnaround_cycles + launch_.warps() * gpu_.warp_launch_cycles; }
 
  private:
-  static double smooth_max(std::initializer_list<double> values, double exponent) {
-    double sum = 0;
-    for (const double value : values) sum += std::pow(value, exponent);
-    return std::pow(sum, 1 / exponent);
-  }
-
   double cycles(double nanoseconds) const { return nanoseconds * gpu_.clock_mhz / 1000; }
 
-  /// Reads and writes travel in opposite directions. Each is bound by bytes or by requests, at the SM or at the L2.
-  double l2_cycles() const {
-    const auto one_way = [&](double sectors, double requests, double own_rate, double gbs, double per_ns) {
-      return std::max(kSector * sectors / own_rate,
-                      busy_sms_ * cycles(std::max(kSector * sectors / gbs, requests / per_ns)));
+  /// Of an SM's own resources, for one phase of `resident` average blocks.
+  Demands own_demands(const Phase& phase, double resident) const {
+    const double work = resident * work_, data = resident * data_;
+    // A warp stays with one scheduler, so the busiest of the four sets the pace.
+    const double warps = resident * launch_.warps();
+    const double on_busiest = work * std::ceil(warps / kSchedulers) * kSchedulers / warps;
+    Demands wave{.issue = on_busiest * (phase.issued + phase.operand_delays) / kSchedulers};
+    for (size_t pipe = 0; pipe < kPipes; ++pipe)
+      wave.pipes[pipe] = on_busiest * phase.pipes[pipe] * (pipe == static_cast<size_t>(Pipe::tensor) ? 1 : 32) /
+                         gpu_.results_per_clock[pipe];
+    wave.pipes[Pipe::fp32] += on_busiest * phase.pipes[Pipe::multiply] * 32 / gpu_.results_per_clock[Pipe::fp32];
+
+    const auto share = [&](double Phase::* part) {
+      return data * (whole_.*part > 0 ? phase.*part / whole_.*part : phase.issued / std::max(1.0, whole_.issued));
     };
-    return smooth_max({one_way(traffic_.l2_read_sectors, traffic_.l2_read_requests, gpu_.sm_read_bytes_per_clock,
-                               gpu_.l2_read_gbs, gpu_.l2_reads_per_ns),
-                       one_way(traffic_.l2_write_sectors, traffic_.l2_write_requests, gpu_.sm_write_bytes_per_clock,
-                               gpu_.l2_write_gbs, gpu_.l2_writes_per_ns)},
-                      gpu_.overlap);
+    wave.l1 =
+        std::max(work * phase.wavefronts, share(&Phase::wavefronts) * counts_.global_lines / gpu_.l1_lines_per_clock);
+    wave.port =
+        kSector * std::max(share(&Phase::missed_sectors) * traffic_.l2_read_sectors / gpu_.sm_read_bytes_per_clock,
+                           share(&Phase::stored_sectors) * traffic_.l2_write_sectors / gpu_.sm_write_bytes_per_clock);
+    return wave;
   }
 
-  /// As far as reads and writes are mixed, they go at the rate of a copy.
+  double own_cycles(const Demands& own) const {
+    return smooth_max({own.arithmetic(), own.l1, own.port}, gpu_.resource_overlap);
+  }
+
+  /// One average block with an SM to itself. In each phase, a warp waits for its own results and for the other warps.
+  double time_block() const {
+    double total = 0;
+    for (size_t i = 0; i < counts_.phases.size(); ++i) {
+      const double waiting = length_ * warp_.phases[i];
+      const Demands own = own_demands(counts_.phases[i], 1);
+      const double one_warp =
+          std::max(own.arithmetic() / std::ceil(launch_.warps() / kSchedulers), own.l1 / launch_.warps());
+      const double of_others = beyond(own_cycles(own), std::min(waiting, one_warp), gpu_.latency_overlap);
+      total += smooth_max({waiting, of_others}, gpu_.latency_overlap);
+    }
+    return total;
+  }
+
+  /// Reads and writes travel in opposite directions. Each is bound by bytes or by requests.
+  double l2_nanoseconds() const {
+    const auto one_way = [](double sectors, double requests, double gbs, double per_ns) {
+      return std::max(kSector * sectors / gbs, requests / per_ns);
+    };
+    return smooth_max(
+        {one_way(traffic_.l2_read_sectors, traffic_.l2_read_requests, gpu_.l2_read_gbs, gpu_.l2_reads_per_ns),
+         one_way(traffic_.l2_write_sectors, traffic_.l2_write_requests, gpu_.l2_write_gbs, gpu_.l2_writes_per_ns)},
+        gpu_.latency_overlap);
+  }
+
+  /// As far as reads and writes are mixed, they go at the rate of a copy. Blocks start in order, but their warps drift
+  /// apart like a random walk, with each round trip to memory; then each stretch of addresses opens its own DRAM row.
   double dram_nanoseconds() const {
     const double read = traffic_.dram_read_bytes, written = traffic_.dram_write_bytes, mixed = std::min(read, written);
-    return 2 * mixed / gpu_.dram_copy_gbs + (read - mixed) / gpu_.dram_read_gbs +
-           (written - mixed) / gpu_.dram_write_gbs;
+    const double in_order =
+        2 * mixed / gpu_.dram_copy_gbs + (read - mixed) / gpu_.dram_read_gbs + (written - mixed) / gpu_.dram_write_gbs;
+    const double in_step = 1 / std::sqrt(std::max(1.0, warp_.round_trips));
+    const double rows = traffic_.dram_runs - in_step * traffic_.dram_continued_runs;
+    return smooth_max({in_order * std::lerp(gpu_.dram_disorder, 1.0, in_step), rows / gpu_.dram_rows_per_ns},
+                      gpu_.resource_overlap);
   }
 
   const Counts& counts_;
@@ -108,6 +148,10 @@ class Pricer {
   const Gpu& gpu_;
   const Traffic& traffic_;
   double busy_sms_;
+  Phase whole_;
+  double work_, data_, length_;  ///< Of the average block, relative to the typical one.
+  WarpTime warp_;
+  double block_cycles_;
 };
 
 std::vector<Bound> bounds_of(const Demands& wave, double milliseconds_per_cycle) {
@@ -121,14 +165,15 @@ std::vector<Bound> bounds_of(const Demands& wave, double milliseconds_per_cycle)
 
 }  // namespace
 
-Price price_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy) {
+Price price_of(const Program& program, const Counts& counts, const Launch& launch, const Gpu& gpu,
+               const Occupancy& occupancy) {
   // The SM that gets the most blocks ends last.
   const double most = std::ceil(launch.blocks() / gpu.sm_count);
   const double resident = std::min<double>(occupancy.blocks, most);
   const double full_waves = std::floor(most / resident), left_over = most - full_waves * resident;
   const double milliseconds_per_cycle = 1e-3 / gpu.clock_mhz;
   Price price{.waves = most / resident, .traffic = traffic_of(counts, launch, gpu, occupancy, resident)};
-  const Pricer pricer(counts, launch, gpu, price.traffic, launch.blocks() / most);
+  const Pricer pricer(program, counts, launch, gpu, price.traffic, launch.blocks() / most);
 
   const Demands full = pricer.demands(resident);
   double cycles = full_waves * pricer.combine(full);
@@ -139,10 +184,7 @@ Price price_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const
     for (size_t i = 0; const Bound& bound : bounds_of(tail, milliseconds_per_cycle))
       price.bounds[i++].time_ms += bound.time_ms;
   }
-  // Where blocks differ, the longest may start at any time, and the others do not wait for it.
-  const double longest = std::ranges::max(counts.classes, {}, &BlockClass::length).length;
-  cycles += K("IMB", 0.5) * (longest - pricer.mean_length()) * pricer.block_cycles();
-  price.time_ms = cycles * milliseconds_per_cycle + gpu.kernel_launch_us / 1000;
+  price.time_ms = (cycles + pricer.straggler_cycles()) * milliseconds_per_cycle + gpu.kernel_launch_us / 1000;
   std::ranges::sort(price.bounds, [](const Bound& a, const Bound& b) {
     return std::tie(b.time_ms, a.resource) < std::tie(a.time_ms, b.resource);
   });

@@ -1,6 +1,7 @@
 // From counts to a time.
 #pragma once
 
+#include "models/ptx/program.hpp"
 #include "models/traffic.hpp"
 
 namespace winnow::model {
@@ -18,6 +19,7 @@ struct Price {
   Traffic traffic;
 };
 
-Price price_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy);
+Price price_of(const Program& program, const Counts& counts, const Launch& launch, const Gpu& gpu,
+               const Occupancy& occupancy);
 
 }  // namespace winnow::model

@@ -9,57 +9,25 @@ namespace {
 
 constexpr double kSector = 32, kLine = 128;
 
-double sum(const BySharing& bytes) { return std::accumulate(bytes.begin(), bytes.end(), 0.0); }
-
 /// The share of a working set that a cache keeps when it is used at random.
 double kept(double capacity, double working_set) { return working_set <= capacity ? 1 : capacity / working_set; }
 
 /// The share that it keeps of one that is swept in order: past its capacity, lines go just before their next use.
 double kept_in_sweep(double capacity, double working_set) { return std::clamp(2 - working_set / capacity, 0.0, 1.0); }
 
-void add_l1_misses(const Counts& counts, const Launch& launch, const Gpu& gpu, double l1_bytes, double resident,
-                   Traffic& traffic) {
-  const double blocks_per_sm = std::max(1.0, launch.blocks() / gpu.sm_count);
-  double wanted = 0;
-  for (const RegionTraffic& region : counts.regions) {
-    // Blocks that follow each other on an SM find a buffer in L1 as far as it fits.
-    const double demand = region.first_sectors * kSector * blocks_per_sm;
-    const double missed =
-        demand <= region.size || region.size == 0 ? 1 : 1 - (1 - region.size / demand) * kept(l1_bytes, region.size);
-    wanted += region.first_sectors;
-    traffic.l2_read_sectors += missed * region.first_sectors;
-    traffic.l2_read_requests += missed * region.first_lines;
-  }
-  traffic.l1_miss_share = wanted > 0 ? traffic.l2_read_sectors / wanted : 1;
-  for (const Reuse& reuse : counts.reuse) {
-    const double missed = 1 - kept(l1_bytes, reuse.lines * kLine * resident);
-    traffic.l2_read_sectors += missed * reuse.sectors;
-    traffic.l2_read_requests += missed * reuse.requests;
-  }
-}
+double sum(const BySharing& bytes) { return std::accumulate(bytes.begin(), bytes.end(), 0.0); }
 
-// ptxas reports spills as bytes of code. They are taken to run as often as the average instruction.
-void add_local_memory(const Counts& counts, const Launch& launch, double l1_bytes, double resident, Traffic& traffic) {
-  const double executions = counts.issued / std::max(1.0, counts.static_issued);
-  const double stores = executions * launch.spill_store_bytes / 4, loads = executions * launch.spill_load_bytes / 4;
-  traffic.spill_instructions = stores + loads;
-  const double missed = 1 - kept(l1_bytes, resident * static_cast<double>(launch.threads()) * launch.local_bytes);
-  const double read = missed * (loads + counts.local_wavefronts / 2), written = stores + counts.local_wavefronts / 2;
-  traffic.l2_read_requests += read;
-  traffic.l2_read_sectors += read * kLine / kSector;
-  traffic.l2_write_requests += written;
-  traffic.l2_write_sectors += written * kLine / kSector;
+/// The chance that a line is still there after `between` bytes of others. Exact LRU would be a step at the capacity;
+/// sets of a few ways, and distances that are only known to a factor of two, spread it over that factor on either side.
+double kept_after(double capacity, double between) {
+  const double ratio = between / capacity;
+  return 1 / (1 + ratio * ratio * ratio * ratio);
 }
 
 /// For each axis, the share of what a block has in common with the previous one along it that is still in L2.
 std::array<double, 3> surviving_shares(const Counts& counts, const Launch& launch, double l2_bytes, double running) {
   std::array<double, 3> shares{};
-  double distance = 1, own_bytes = 0;
-  // Long blocks drift apart, and what the whole GPU moves in the meantime pushes out what they share.
-  for (const RegionTraffic& region : counts.regions)
-    own_bytes += std::max(region.read_bytes[0], region.written_bytes[0]);
-  const double drifted = (getenv("DR") ? atof(getenv("DR")) : 0.125) * running * own_bytes;
-  const double in_step = drifted > 0 ? 1 - std::exp(-l2_bytes / drifted) : 1;
+  double distance = 1;
   for (size_t axis = 0; axis < 3; ++axis) {
     double new_bytes = 0;
     for (const RegionTraffic& region : counts.regions)
@@ -68,7 +36,7 @@ std::array<double, 3> surviving_shares(const Counts& counts, const Launch& launc
           new_bytes += std::max(region.read_bytes[sharing], region.written_bytes[sharing]);
     // Blocks that run at the same time share it whatever the capacity.
     const double together = std::max(0.0, 1 - distance / running);
-    shares[axis] = (together + (1 - together) * kept_in_sweep(l2_bytes, distance * new_bytes)) * in_step;
+    shares[axis] = together + (1 - together) * kept_in_sweep(l2_bytes, distance * new_bytes);
     distance *= static_cast<double>(launch.grid[axis]);
   }
   return shares;
@@ -85,44 +53,136 @@ double unshared(const BySharing& bytes, const Launch& launch, const std::array<d
   return total;
 }
 
-void add_dram(const Counts& counts, const Launch& launch, const Gpu& gpu, double resident, Traffic& traffic) {
-  // From sm_80 on, the largest GPUs have an L2 of two halves, and data that SMs on both sides read is held in both.
-  const double l2_bytes = gpu.l2_bytes / 2;
-  const double blocks = typical_blocks(counts, &BlockClass::data);
-  const std::array<double, 3> surviving = surviving_shares(counts, launch, l2_bytes, resident * gpu.sm_count);
-  const auto beyond_size = [&](const RegionTraffic& region, double demand) {
-    const double size = region.size / blocks;
-    return demand <= size || size == 0 ? demand : size + (demand - size) * (1 - kept(l2_bytes, region.size));
-  };
-  double footprint = 0;
-  for (const RegionTraffic& region : counts.regions) {
-    const double read = beyond_size(region, unshared(region.read_bytes, launch, surviving) + region.padding_bytes);
-    const double written = beyond_size(region, unshared(region.written_bytes, launch, surviving));
-    traffic.dram_read_bytes += read;
-    traffic.dram_write_bytes += written;
-    footprint += std::min(region.size, blocks * std::max(read, written));
-    const double sectors = std::clamp(blocks * unshared(region.written_bytes, launch, {1, 1, 1}), kSector,
-                                      std::max(kSector, region.size)) /
-                           kSector;
-    if (sum(region.written_bytes) > 0)
-      traffic.hottest_atomic_turns = std::max(traffic.hottest_atomic_turns, region.atomic_turns / sectors);
+class Caches {
+ public:
+  Caches(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy, double resident)
+      : counts_(counts),
+        launch_(launch),
+        gpu_(gpu),
+        resident_(resident),
+        running_(std::min(launch.blocks(), resident * gpu.sm_count)),
+        blocks_(typical_blocks(counts, &BlockClass::data)),
+        l1_bytes_(gpu.l1_bytes - occupancy.blocks * static_cast<double>(occupancy.shared_bytes_per_block)),
+        // From sm_80 on, the largest GPUs have an L2 of two halves, and data that both sides read is held in both.
+        l2_bytes_(gpu.l2_bytes / 2),
+        surviving_(surviving_shares(counts, launch, l2_bytes_, running_)),
+        traffic_{.l2_write_sectors = counts.store_sectors, .l2_write_requests = counts.store_lines} {}
+
+  Traffic run() {
+    double footprint = 0, touched = 0, private_bytes = 0;
+    for (const RegionTraffic& region : counts_.regions) {
+      const double own = std::max(from_dram(region, region.read_bytes), from_dram(region, region.written_bytes));
+      footprint += std::min(region.size, blocks_ * own);
+      private_bytes += own;
+      touched += std::max(sum(region.read_bytes), sum(region.written_bytes));
+    }
+    // Launches are timed back to back, so one whose data fits in L2 finds it there.
+    cold_ = 1 - kept_in_sweep(l2_bytes_, footprint);
+    for (const RegionTraffic& region : counts_.regions) {
+      add_first_touches(region);
+      if (region.atomic_turns > 0) add_contention(region);
+    }
+    for (const Reuse& reuse : counts_.reuse) add_reuse(reuse, touched > 0 ? std::min(1.0, private_bytes / touched) : 1);
+    add_local_memory();
+    return traffic_;
   }
-  // Launches are timed back to back, so one whose data fits in L2 finds it there.
-  const double cold = 1 - kept_in_sweep(l2_bytes, footprint);
-  traffic.dram_read_bytes *= cold;
-  traffic.dram_write_bytes *= cold;
-}
+
+ private:
+  double from_dram(const RegionTraffic& region, const BySharing& bytes, double padding = 0) const {
+    const double demand = unshared(bytes, launch_, surviving_) + padding, size = region.size / blocks_;
+    return demand <= size || size == 0 ? demand : size + (demand - size) * (1 - kept(l2_bytes_, region.size));
+  }
+
+  /// The share of its first loads that `blocks` blocks on one SM cannot take from each other, one after another.
+  double missed_in_turn(const RegionTraffic& region, double blocks) const {
+    const double demand = region.first_sectors * kSector * blocks;
+    return demand <= region.size || region.size == 0 ? 1
+                                                     : 1 - (1 - region.size / demand) * kept(l1_bytes_, region.size);
+  }
+
+  /// The same for those that are resident together, if the grid's blocks fall into groups that read the same data.
+  double missed_together(const RegionTraffic& region) const {
+    const double bytes = sum(region.read_bytes);
+    if (bytes == 0 || resident_ <= 1) return 1;
+    const double groups = std::max(1.0, launch_.blocks() * unshared(region.read_bytes, launch_, {1, 1, 1}) / bytes);
+    return groups * (1 - std::pow(1 - 1 / groups, resident_)) / resident_;
+  }
+
+  void add_first_touches(const RegionTraffic& region) {
+    const double on_sm = std::max(1.0, launch_.blocks() / gpu_.sm_count);
+    const double missed = std::min(missed_in_turn(region, on_sm), missed_together(region));
+    const double read = cold_ * from_dram(region, region.read_bytes, region.padding_bytes);
+    traffic_.l2_read_sectors += missed * region.first_sectors;
+    traffic_.l2_read_requests += missed * region.first_lines;
+    traffic_.dram_read_bytes += read;
+    const double written = cold_ * from_dram(region, region.written_bytes);
+    traffic_.dram_write_bytes += written;
+    const double uncached =
+        std::min(1.0, (read + written) / std::max(1.0, sum(region.read_bytes) + sum(region.written_bytes)));
+    traffic_.dram_runs += uncached * region.runs;
+    traffic_.dram_continued_runs += uncached * region.continued_runs;
+    // Blocks that run together wait together, whichever of them asks first.
+    const double awaited = missed_in_turn(region, std::max(1.0, on_sm / resident_));
+    traffic_.first_loads.push_back(
+        {awaited, std::min(1.0, read / std::max(1.0, kSector * missed * region.first_sectors))});
+  }
+
+  void add_contention(const RegionTraffic& region) {
+    const double span = std::clamp(blocks_ * unshared(region.written_bytes, launch_, {1, 1, 1}), kSector,
+                                   std::max(kSector, region.size));
+    const double by_slice = gpu_.same_address_atomic_ns / std::max(1.0, span / gpu_.l2_interleave_bytes);
+    const double by_sector = region.float_atomics ? gpu_.same_address_float_atomic_ns * kSector / span : 0;
+    traffic_.contended_ns = std::max(traffic_.contended_ns, region.atomic_turns * std::max(by_slice, by_sector));
+  }
+
+  /// For a block that comes back to its data after `bytes` of others, of which a share is its own.
+  Service service_after(double bytes, double own_share) const {
+    return {1 - kept_after(l1_bytes_, bytes * resident_), 1 - kept_after(l2_bytes_, bytes * own_share * running_)};
+  }
+
+  void add_reuse(const Reuse& reuse, double own_share) {
+    Service service = service_after(reuse.lines * kLine, own_share);
+    service.from_dram *= cold_;
+    traffic_.reuse.push_back(service);
+    traffic_.l2_read_sectors += service.missed * reuse.sectors;
+    traffic_.l2_read_requests += service.missed * reuse.requests;
+    traffic_.dram_read_bytes += service.missed * service.from_dram * own_share * reuse.sectors * kSector;
+  }
+
+  // L1 writes local memory through to L2, as it does global memory.
+  void add_local_memory() {
+    traffic_.local = service_after(static_cast<double>(launch_.threads()) * launch_.local_bytes, 1);
+    const double read = traffic_.local.missed * counts_.local_loads, written = counts_.local_stores;
+    traffic_.l2_read_requests += read;
+    traffic_.l2_read_sectors += read * kLine / kSector;
+    traffic_.l2_write_requests += written;
+    traffic_.l2_write_sectors += written * kLine / kSector;
+    traffic_.dram_read_bytes += traffic_.local.from_dram * read * kLine;
+    traffic_.dram_write_bytes += traffic_.local.from_dram * written * kLine;
+  }
+
+  const Counts& counts_;
+  const Launch& launch_;
+  const Gpu& gpu_;
+  double resident_, running_, blocks_;
+  double l1_bytes_, l2_bytes_;
+  std::array<double, 3> surviving_;
+  double cold_ = 1;
+  Traffic traffic_;
+};
 
 }  // namespace
 
+Service Traffic::service_of(const AccessProfile& access) const {
+  if (access.space == Space::local) return local;
+  const Service &early = first_loads[access.region], &again = reuse[std::min(access.reuse, reuse.size() - 1)];
+  const double first = access.first * early.missed, later = (1 - access.first) * again.missed;
+  return {first + later, first + later > 0 ? (first * early.from_dram + later * again.from_dram) / (first + later) : 0};
+}
+
 Traffic traffic_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy,
                    double resident) {
-  const double l1_bytes = gpu.l1_bytes - occupancy.blocks * static_cast<double>(occupancy.shared_bytes_per_block);
-  Traffic traffic{.l2_write_sectors = counts.store_sectors, .l2_write_requests = counts.store_lines};
-  add_l1_misses(counts, launch, gpu, l1_bytes, resident, traffic);
-  add_local_memory(counts, launch, l1_bytes, resident, traffic);
-  add_dram(counts, launch, gpu, resident, traffic);
-  return traffic;
+  return Caches(counts, launch, gpu, occupancy, resident).run();
 }
 
 }  // namespace winnow::model

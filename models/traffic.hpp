@@ -8,14 +8,25 @@
 
 namespace winnow::model {
 
+/// Where a load has to wait for its data.
+struct Service {
+  double missed = 0;     ///< The share that L1 does not have yet.
+  double from_dram = 0;  ///< Of that, the share that L2 does not have yet.
+};
+
 /// For one typical block.
 struct Traffic {
-  double spill_instructions = 0;
   double l2_read_sectors = 0, l2_read_requests = 0;
   double l2_write_sectors = 0, l2_write_requests = 0;
   double dram_read_bytes = 0, dram_write_bytes = 0;
-  double hottest_atomic_turns = 0;  ///< On one sector.
-  double l1_miss_share = 0;         ///< Of the loads that a block makes for the first time.
+  double dram_runs = 0, dram_continued_runs = 0;  ///< As in RegionTraffic.
+  double contended_ns = 0;                        ///< That its atomics keep the busiest part of L2 to themselves.
+
+  std::vector<Service> first_loads;  ///< For each region.
+  std::vector<Service> reuse;        ///< For each of Counts::reuse.
+  Service local;
+
+  Service service_of(const AccessProfile& access) const;
 };
 
 /// `resident` is the number of blocks on one SM.

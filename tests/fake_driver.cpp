@@ -114,9 +114,11 @@ DOES(cuMemcpyHtoDAsync, (CUdeviceptr to, const void* from, size_t size, CUstream
 DOES(cuMemcpyDtoHAsync, (void* to, CUdeviceptr from, size_t size, CUstream), std::memcpy(to, host(from), size))
 DOES(cuMemcpyDtoDAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream), std::memcpy(host(to), host(from), size))
 DOES(cuMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t size, CUstream), std::memset(host(to), byte, size))
-// clang-format on
+    // clang-format on
 
-CUresult cuStreamQuery(CUstream /*stream*/) { return stream_state; }
+    CUresult cuStreamQuery(CUstream /*stream*/) {
+  return stream_state;
+}
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
   static const std::map<CUdevice_attribute, int> kFacts = {

@@ -14,16 +14,16 @@ using namespace winnow::test;
 
 namespace {
 
-std::string ptx_of(const std::string& body, const std::string& top = "") {
+Compiled code_of(const std::string& body, const std::string& top = "", const std::string& arch = "90") {
   static NvrtcPool pool(find_toolkit(), 60);
-  const Compiled compiled = pool.compile({top +
-                                              "extern \"C\" __global__ void k(float* out, const float* __restrict__ "
-                                              "in, int n) {\nconst int t = threadIdx.x;\n" +
-                                              body + "}",
-                                          "",
-                                          {"-arch=sm_90", "-lineinfo"}});
+  Compiled compiled = pool.compile({top +
+                                        "extern \"C\" __global__ void k(float* out, const float* __restrict__ "
+                                        "in, int n) {\nconst int t = threadIdx.x;\n" +
+                                        body + "}",
+                                    "",
+                                    {"-arch=sm_" + arch, "-lineinfo"}});
   REQUIRE_MESSAGE(compiled.status == Status::ok, compiled.log);
-  return compiled.ptx;
+  return compiled;
 }
 
 template <class T>
@@ -42,10 +42,11 @@ model::Launch launch_of(int n, int64_t blocks = 1, int64_t threads = 32) {
           32};
 }
 
-model::Estimate estimate(const std::string& ptx, const model::Launch& launch) {
-  return model::estimate(*model::load_program(ptx, "k"), launch, find_gpu("h100-sxm"));
+model::Program program_of(const Compiled& code) { return model::load_program(code.ptx, code.cubin, "k").value(); }
+model::Estimate estimate(const Compiled& code, const model::Launch& launch) {
+  return model::estimate(program_of(code), launch, find_gpu("h100-sxm"));
 }
-model::Counts counts(const std::string& body, int n = 0) { return estimate(ptx_of(body), launch_of(n)).counts; }
+model::Counts counts(const std::string& body, int n = 0) { return estimate(code_of(body), launch_of(n)).counts; }
 
 }  // namespace
 
@@ -95,7 +96,7 @@ TEST_CASE("sectors follow the stride, and a wasteful line is named") {
 }
 
 TEST_CASE("bank conflicts follow the padding, and ptxas merges neighbouring loads") {
-  const std::string column = ptx_of("__shared__ float s[2048]; s[t] = t; __syncthreads(); out[t] = s[t * n];");
+  const Compiled column = code_of("__shared__ float s[2048]; s[t] = t; __syncthreads(); out[t] = s[t * n];");
   CHECK(estimate(column, launch_of(32)).counts.shared_wavefronts == 1 + 32);
   CHECK(estimate(column, launch_of(33)).counts.shared_wavefronts == 1 + 1);
   CHECK(estimate(column, launch_of(0)).counts.shared_wavefronts == 1 + 1);
@@ -105,7 +106,7 @@ TEST_CASE("bank conflicts follow the padding, and ptxas merges neighbouring load
 }
 
 TEST_CASE("loops are counted at any length, nested, divergent and triangular") {
-  const std::string sum = ptx_of("float s = 0; for (int i = t; i < n; i += 32) s += in[i]; out[t] = s;");
+  const Compiled sum = code_of("float s = 0; for (int i = t; i < n; i += 32) s += in[i]; out[t] = s;");
   for (const int n : {32, 320, 32'000, 32'000'000})
     CHECK(estimate(sum, launch_of(n)).counts.load_sectors == doctest::Approx(n / 8.0));
   CHECK(counts("for (int i = 0; i < n; ++i) for (int j = 0; j < n; ++j) atomicAdd(out + t, 1);", 3000).atomic_sectors ==
@@ -116,25 +117,58 @@ TEST_CASE("loops are counted at any length, nested, divergent and triangular") {
             .atomic_sectors == 4 + 499);
 }
 
+TEST_CASE("instructions are counted as the machine code has them, however it is unrolled, on every architecture") {
+  for (const char* arch : {"75", "80", "90", "120"})
+    for (const std::string unroll : {"", "_Pragma(\"unroll 1\")", "_Pragma(\"unroll 7\")"}) {
+      CAPTURE(arch);
+      CAPTURE(unroll);
+      const Compiled code = code_of(
+          "double s = t; " + unroll + " for (int i = 0; i < n; ++i) s = s * s + 1; ((double*)out)[t] = s;", "", arch);
+      CHECK(sum_of(estimate(code, launch_of(1003)).counts.phases).pipes[model::Pipe::fp64] ==
+            doctest::Approx(1003).epsilon(0.01));
+    }
+}
+
+TEST_CASE("spills are local traffic") {
+  const std::string body =
+      "float s[64] = {}; _Pragma(\"unroll 1\") for (int i = 0; i < n; ++i) { _Pragma(\"unroll\") for (int j = 0; j < "
+      "64; ++j) s[j] = s[j] * "
+      "in[i] + j; } _Pragma(\"unroll\") for (int j = 0; j < 64; ++j) out[32 * j + t] = s[j];";
+  CHECK(counts(body, 100).local_loads == 0);
+  CHECK(estimate(code_of(body, "#define k __maxnreg__(32) k\n"), launch_of(100)).counts.local_loads > 100 * 32);
+}
+
+TEST_CASE("a second pass over a block's data is free only while L1 holds it") {
+  const Compiled twice = code_of(
+      "const float* row = in + size_t(blockIdx.x) * n; float s = 0; for (int i = t; i < n; i += 256) s += row[i]; "
+      "__syncthreads(); for (int i = t; i < n; i += 256) s += __sinf(row[i] * s); out[blockIdx.x] = s;");
+  const auto passes = [&](int n) {
+    return estimate(twice, launch_of(n, 2048, 256)).price.traffic.l2_read_sectors * 8 / n;
+  };
+  CHECK(passes(2048) == doctest::Approx(1).epsilon(0.05));
+  CHECK(passes(65536) == doctest::Approx(2).epsilon(0.05));
+}
+
 TEST_CASE("calls, local arrays and floating-point indices are followed") {
-  const std::string ptx =
-      ptx_of("int steps[8]; for (int i = 0; i < 8; ++i) steps[i] = i * i; out[t] = fetch(in, t * steps[n] * 0.5f);",
-             "__device__ __noinline__ float fetch(const float* in, float at) { return in[int(at)]; }\n");
-  const model::Counts found = estimate(ptx, launch_of(2)).counts;
+  const Compiled code =
+      code_of("int steps[8]; for (int i = 0; i < 8; ++i) steps[i] = i * i; out[t] = fetch(in, t * steps[n] * 0.5f);",
+              "__device__ __noinline__ float fetch(const float* in, float at) { return in[int(at)]; }\n");
+  const model::Counts found = estimate(code, launch_of(2)).counts;
   CHECK(found.load_sectors == 8);
   CHECK(found.unknowns.empty());
 }
 
 TEST_CASE("blocks that have nothing to do cost little") {
   const model::Counts half =
-      estimate(ptx_of("if (blockIdx.x < n) for (int i = 0; i < 64; ++i) atomicAdd(out + t, 1);"), launch_of(1200, 2400))
+      estimate(code_of("if (blockIdx.x < n) for (int i = 0; i < 64; ++i) atomicAdd(out + t, 1);"),
+               launch_of(1200, 2400))
           .counts;
   CHECK(model::typical_blocks(half) == doctest::Approx(1200).epsilon(0.15));
 }
 
 TEST_CASE("a copy moves its bytes once, at about the GPU's copy rate") {
   const model::Estimate copy =
-      estimate(ptx_of("const int i = blockIdx.x * 256 + t; ((float4*)out)[i] = ((const float4*)in)[i];"),
+      estimate(code_of("const int i = blockIdx.x * 256 + t; ((float4*)out)[i] = ((const float4*)in)[i];"),
                launch_of(0, 1 << 18, 256));
   CHECK(copy.price.traffic.dram_read_bytes == 4096);
   CHECK(copy.price.traffic.dram_write_bytes == 4096);
@@ -143,29 +177,33 @@ TEST_CASE("a copy moves its bytes once, at about the GPU's copy rate") {
 }
 
 TEST_CASE("an access outside a buffer is seen, also in the last of many iterations") {
-  const std::string ptx = ptx_of("_Pragma(\"unroll 1\") for (int i = t; i < n; i += 32) out[i] = 0;");
-  CHECK_FALSE(estimate(ptx, launch_of(1 << 28)).counts.out_of_bounds);
-  CHECK_CONTAINS(estimate(ptx, launch_of((1 << 28) + 1)).counts.out_of_bounds.value_or(""), "of 'out'");
+  const Compiled code = code_of("_Pragma(\"unroll 1\") for (int i = t; i < n; i += 32) out[i] = 0;");
+  CHECK_FALSE(estimate(code, launch_of(1 << 28)).counts.out_of_bounds);
+  CHECK_CONTAINS(estimate(code, launch_of((1 << 28) + 1)).counts.out_of_bounds.value_or(""), "of 'out'");
 }
 
 TEST_CASE("what the walk does not know lowers its confidence, and never stops it") {
-  CHECK(estimate(replaced(ptx_of("out[t] = in[t] * 3;"), "mul.f32", "frob.f32"), launch_of(0)).counts.unknowns ==
-        std::vector<std::string>{"frob"});
+  Compiled strange = code_of("out[t] = in[t] * 3;");
+  strange.ptx = replaced(strange.ptx, "mul.f32", "frob.f32");
+  CHECK(estimate(strange, launch_of(0)).counts.unknowns == std::vector<std::string>{"frob"});
   CHECK(counts("while (atomicAdd(out, 1) < 5) out[1] = t;").unknowns.size() == 1);
   CHECK_CONTAINS(counts("for (unsigned x = t | 1; x != 0; x *= 3) atomicAdd(out, 1);").unknowns.at(0), "too long");
 }
 
-TEST_CASE("damaged PTX never crashes the walk") {
-  const std::string good = ptx_of(
+TEST_CASE("damaged PTX or machine code never crashes the walk") {
+  const Compiled good = code_of(
       "__shared__ float s[64]; for (int i = t; i < n; i += 3) { s[i % 64] = in[i]; __syncthreads(); out[i] = "
       "__shfl_xor_sync(~0, s[t], 1); }");
   Random random(7);
   int walked = 0;
   for (int i = 0; i < 500; ++i) {
-    std::string ptx = good;
-    for (int edits = 0; edits < 4; ++edits)
-      ptx.replace(draw(random, ptx.size()), draw(random, 9), good.substr(draw(random, good.size()), draw(random, 12)));
-    const std::optional<model::Program> program = model::load_program(ptx, "k");
+    Compiled code = good;
+    const auto damage = [&](std::string& text, const std::string& whole, size_t removed, size_t added) {
+      text.replace(draw(random, text.size()), removed, whole.substr(draw(random, whole.size()), added));
+    };
+    for (int edits = 0; edits < 4 && i % 2 == 0; ++edits) damage(code.ptx, good.ptx, draw(random, 9), draw(random, 12));
+    for (int edits = 0; edits < 16 && i % 2 == 1; ++edits) damage(code.cubin, good.cubin, 4, 4);
+    const std::optional<model::Program> program = model::load_program(code.ptx, code.cubin, "k");
     if (!program) continue;
     REQUIRE(model::estimate(*program, launch_of(1000, 3), built_in_gpus().front()).price.time_ms > 0);
     ++walked;
@@ -174,8 +212,8 @@ TEST_CASE("damaged PTX never crashes the walk") {
 }
 
 TEST_CASE("alignment is that of each pointer's widest access") {
-  const model::Program program = *model::load_program(
-      ptx_of("if (n == 7) { float4 v = ((const float4*)in)[t]; out[t] = v.x + v.y + v.z + v.w; }"), "k");
+  const model::Program program =
+      program_of(code_of("if (n == 7) { float4 v = ((const float4*)in)[t]; out[t] = v.x + v.y + v.z + v.w; }"));
   CHECK(model::assumed_alignment(program, 0, 0) == 4);
   CHECK(model::assumed_alignment(program, 1, 0) == 16);
 }

@@ -18,10 +18,11 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 size_t occurrences(std::string_view text, std::string_view part);
 
 // `text` is evaluated once, ahead of the check: doctest holds a lock while it builds a message.
-#define CHECK_CONTAINS(text, part)                                                                       \
-  do {                                                                                                   \
-    const std::string whole_text(text), wanted_part(part);                                               \
-    CHECK_MESSAGE(::winnow::test::contains(whole_text, wanted_part), "expected '", wanted_part, "' in:\n", whole_text); \
+#define CHECK_CONTAINS(text, part)                                                                         \
+  do {                                                                                                     \
+    const std::string whole_text(text), wanted_part(part);                                                 \
+    CHECK_MESSAGE(::winnow::test::contains(whole_text, wanted_part), "expected '", wanted_part, "' in:\n", \
+                  whole_text);                                                                             \
   } while (false)
 
 /// The text of the Error that `work` throws.

@@ -18,7 +18,8 @@ __global__ void kmeans(int* __restrict__ labels, int* counts, const float* __res
   __shared__ float near[CENTRES][DIMENSIONS];
   __shared__ int tally[CENTRES];
   if (SHARED_CENTRES)
-    for (int i = threadIdx.x; i < CENTRES * DIMENSIONS; i += blockDim.x) near[i / DIMENSIONS][i % DIMENSIONS] = centres[i / DIMENSIONS][i % DIMENSIONS];
+    for (int i = threadIdx.x; i < CENTRES * DIMENSIONS; i += blockDim.x)
+      near[i / DIMENSIONS][i % DIMENSIONS] = centres[i / DIMENSIONS][i % DIMENSIONS];
   if (SHARED_COUNTS)
     for (int i = threadIdx.x; i < CENTRES; i += blockDim.x) tally[i] = 0;
   if (SHARED_CENTRES || SHARED_COUNTS) __syncthreads();

@@ -8,9 +8,11 @@ struct alignas(4 * Pairs) Halves {
 
 #pragma winnow tune(WARPS = pow2(1, 16), ROWS = pow2(1, 16), PAIRS = {1, 2, 4}, UNROLL = {1, 4})
 #pragma winnow where(WARPS * ROWS <= 32)
-#pragma winnow workload(rows = 8192, width = 4096, in = random(rows * width), gain = random(width), out = zeros(rows * width))
+#pragma winnow workload(rows = 8192, width = 4096, in = random(rows * width), gain = random(width), \
+                        out = zeros(rows * width))
 template <int WARPS, int ROWS, int PAIRS, int UNROLL>
-__global__ void rmsnorm(__half* __restrict__ out, const __half* __restrict__ in, const __half* __restrict__ gain, int width) {
+__global__ void rmsnorm(__half* __restrict__ out, const __half* __restrict__ in, const __half* __restrict__ gain,
+                        int width) {
   using Pack = Halves<PAIRS>;
   __shared__ float partial[ROWS][WARPS];
   const int packs = width / (2 * PAIRS), start = (blockIdx.x * ROWS + threadIdx.y) * packs;
@@ -18,7 +20,8 @@ __global__ void rmsnorm(__half* __restrict__ out, const __half* __restrict__ in,
 #pragma unroll UNROLL
   for (int i = threadIdx.x; i < packs; i += 32 * WARPS) {
     const Pack pack = reinterpret_cast<const Pack*>(in)[start + i];
-    for (const __half2 pair : pack.pair) sum += __low2float(pair) * __low2float(pair) + __high2float(pair) * __high2float(pair);
+    for (const __half2 pair : pack.pair)
+      sum += __low2float(pair) * __low2float(pair) + __high2float(pair) * __high2float(pair);
   }
   for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(0xffffffff, sum, distance);
   if (WARPS > 1) {

@@ -14,7 +14,8 @@ __device__ int pixel(const uint8_t* image, int x, int y, int width, int height) 
 #pragma winnow where(block.x * block.y >= 32 && block.x * block.y <= 1024)
 #pragma winnow workload(width = 8192, height = 4096, in = random(width * height), out = zeros(width * height))
 __global__ void sobel(uint8_t* __restrict__ out, const uint8_t* __restrict__ in, int width, int height) {
-  const int left = (blockIdx.x * blockDim.x + threadIdx.x) * ACROSS, top = (blockIdx.y * blockDim.y + threadIdx.y) * DOWN;
+  const int left = (blockIdx.x * blockDim.x + threadIdx.x) * ACROSS;
+  const int top = (blockIdx.y * blockDim.y + threadIdx.y) * DOWN;
   int window[DOWN + 2][ACROSS + 2];
 #pragma unroll
   for (int y = 0; y < DOWN + 2; ++y)

@@ -1,6 +1,4 @@
-// What each PTX opcode means, and what it costs. To teach the model an instruction, add a row to kOpcodes.
-//
-// Costs are the lengths of ptxas 13.0's expansions for sm_90, along their common paths.
+// What each PTX opcode means. To teach the model an instruction, add a row to kOpcodes.
 #include <algorithm>
 #include <unordered_map>
 
@@ -12,38 +10,27 @@ namespace {
 template <class T>
 using Table = std::unordered_map<std::string_view, T>;
 
-struct Row {
-  Op op;
-  Pipe pipe = Pipe::integer;  ///< For integer operands.
-};
-
 // clang-format off
-const Table<Row> kOpcodes = {
-    {"mov", {Op::move, Pipe::none}}, {"cvta", {Op::to_generic, Pipe::none}}, {"cvt", {Op::convert}},
-    {"add", {Op::add}}, {"sub", {Op::subtract}}, {"addc", {Op::opaque}}, {"subc", {Op::opaque}},
-    {"mul", {Op::multiply, Pipe::multiply}}, {"mul24", {Op::multiply, Pipe::multiply}},
-    {"mad", {Op::mad, Pipe::multiply}}, {"mad24", {Op::mad, Pipe::multiply}}, {"fma", {Op::mad, Pipe::multiply}},
-    {"madc", {Op::opaque, Pipe::multiply}}, {"dp4a", {Op::opaque, Pipe::multiply}}, {"dp2a", {Op::opaque, Pipe::multiply}},
-    {"div", {Op::divide}}, {"rem", {Op::remainder}}, {"min", {Op::min}}, {"max", {Op::max}}, {"abs", {Op::abs}},
-    {"neg", {Op::negate}}, {"and", {Op::bit_and}}, {"or", {Op::bit_or}}, {"xor", {Op::bit_xor}}, {"not", {Op::bit_not}},
-    {"lop3", {Op::lop3}}, {"shl", {Op::shift_left}}, {"shr", {Op::shift_right}}, {"shf", {Op::funnel_left}},
-    {"bfe", {Op::extract}}, {"bfi", {Op::insert}}, {"prmt", {Op::permute}}, {"popc", {Op::count_ones, Pipe::special}},
-    {"clz", {Op::count_leading, Pipe::special}}, {"brev", {Op::reverse, Pipe::special}},
-    {"bfind", {Op::opaque, Pipe::special}}, {"fns", {Op::opaque}}, {"sad", {Op::opaque}}, {"cnot", {Op::opaque}},
-    {"bmsk", {Op::opaque}}, {"szext", {Op::opaque}}, {"slct", {Op::opaque}}, {"set", {Op::opaque}},
-    {"testp", {Op::opaque}}, {"isspacep", {Op::opaque}}, {"vabsdiff4", {Op::opaque}}, {"vabsdiff", {Op::opaque}},
-    {"setp", {Op::compare}}, {"selp", {Op::select}}, {"copysign", {Op::copy_sign}},
-    {"sqrt", {Op::sqrt}}, {"rsqrt", {Op::rsqrt}}, {"rcp", {Op::reciprocal}}, {"sin", {Op::sin}}, {"cos", {Op::cos}},
-    {"ex2", {Op::exp2}}, {"lg2", {Op::log2}}, {"tanh", {Op::tanh}},
-    {"shfl", {Op::shuffle}}, {"vote", {Op::vote}}, {"activemask", {Op::active_mask}},
-    {"match", {Op::opaque, Pipe::special}}, {"redux", {Op::opaque, Pipe::special}}, {"elect", {Op::opaque}},
-    {"ld", {Op::load}}, {"ldu", {Op::load}}, {"st", {Op::store}}, {"atom", {Op::atomic}}, {"red", {Op::atomic}},
-    {"ldmatrix", {Op::matrix_load}}, {"stmatrix", {Op::matrix_store}}, {"movmatrix", {Op::opaque}},
-    {"cp", {Op::async_copy}}, {"wmma", {Op::opaque, Pipe::tensor}}, {"mma", {Op::opaque, Pipe::tensor}},
-    {"bar", {Op::barrier}}, {"barrier", {Op::barrier}}, {"bra", {Op::branch}}, {"ret", {Op::exit}},
-    {"exit", {Op::exit}}, {"trap", {Op::exit}},
-    {"membar", {Op::opaque}}, {"fence", {Op::opaque}}, {"prefetch", {Op::opaque}}, {"nanosleep", {Op::opaque}},
-    {"griddepcontrol", {Op::opaque}}, {"createpolicy", {Op::opaque}},
+const Table<Op> kOpcodes = {
+    {"mov", Op::move}, {"cvta", Op::to_generic}, {"cvt", Op::convert}, {"add", Op::add}, {"sub", Op::subtract},
+    {"addc", Op::opaque}, {"subc", Op::opaque}, {"mul", Op::multiply}, {"mul24", Op::multiply}, {"mad", Op::mad},
+    {"mad24", Op::mad}, {"fma", Op::mad}, {"madc", Op::opaque}, {"dp4a", Op::opaque}, {"dp2a", Op::opaque},
+    {"div", Op::divide}, {"rem", Op::remainder}, {"min", Op::min}, {"max", Op::max}, {"abs", Op::abs},
+    {"neg", Op::negate}, {"and", Op::bit_and}, {"or", Op::bit_or}, {"xor", Op::bit_xor}, {"not", Op::bit_not},
+    {"lop3", Op::lop3}, {"shl", Op::shift_left}, {"shr", Op::shift_right}, {"shf", Op::funnel_left},
+    {"bfe", Op::extract}, {"bfi", Op::insert}, {"prmt", Op::permute}, {"popc", Op::count_ones},
+    {"clz", Op::count_leading}, {"brev", Op::reverse}, {"bfind", Op::opaque}, {"fns", Op::opaque}, {"sad", Op::opaque},
+    {"cnot", Op::opaque}, {"bmsk", Op::opaque}, {"szext", Op::opaque}, {"slct", Op::opaque}, {"set", Op::opaque},
+    {"testp", Op::opaque}, {"isspacep", Op::opaque}, {"vabsdiff4", Op::opaque}, {"vabsdiff", Op::opaque},
+    {"setp", Op::compare}, {"selp", Op::select}, {"copysign", Op::copy_sign}, {"sqrt", Op::sqrt}, {"rsqrt", Op::rsqrt},
+    {"rcp", Op::reciprocal}, {"sin", Op::sin}, {"cos", Op::cos}, {"ex2", Op::exp2}, {"lg2", Op::log2},
+    {"tanh", Op::tanh}, {"shfl", Op::shuffle}, {"vote", Op::vote}, {"activemask", Op::active_mask},
+    {"match", Op::opaque}, {"redux", Op::opaque}, {"elect", Op::opaque}, {"ld", Op::load}, {"ldu", Op::load},
+    {"st", Op::store}, {"atom", Op::atomic}, {"red", Op::atomic}, {"ldmatrix", Op::matrix_load},
+    {"stmatrix", Op::matrix_store}, {"movmatrix", Op::opaque}, {"cp", Op::async_copy}, {"wmma", Op::opaque},
+    {"mma", Op::opaque}, {"bar", Op::barrier}, {"barrier", Op::barrier}, {"bra", Op::branch}, {"ret", Op::exit},
+    {"exit", Op::exit}, {"trap", Op::exit}, {"membar", Op::opaque}, {"fence", Op::opaque}, {"prefetch", Op::opaque},
+    {"nanosleep", Op::opaque}, {"griddepcontrol", Op::opaque}, {"createpolicy", Op::opaque},
 };
 const Table<Type> kTypes = {
     {"pred", Type::predicate}, {"b8", Type::u8}, {"u8", Type::u8}, {"s8", Type::s8}, {"b16", Type::u16},
@@ -106,89 +93,24 @@ class Words {
   std::vector<std::string_view> words_;
 };
 
-/// Adds `count` machine instructions, all in one dependent chain.
-void spend(Cost& cost, Pipe pipe, float count) {
-  cost.issued += count;
-  cost.chain += count;
-  if (pipe == Pipe::none) return;
-  cost.pipes[pipe] += count;
-  if (cost.chain_pipe == Pipe::none) cost.chain_pipe = pipe;
-}
-
-Pipe float_pipe(Type type) { return type == Type::f64 ? Pipe::fp64 : type == Type::f16 ? Pipe::fp16 : Pipe::fp32; }
-
-/// A hardware estimate, and unless the opcode accepts that, the Newton steps and range checks around it.
-void cost_function(const Words& words, Instruction& instruction) {
-  Cost& cost = instruction.cost;
-  const bool approximate = words.has("approx") || words.has("full");
-  const bool divides = instruction.op == Op::divide;
-  if (!approximate) {
-    spend(cost, float_pipe(instruction.type), instruction.type == Type::f64 ? 8 : divides ? 5 : 4);
-    spend(cost, Pipe::integer, 2);
-    spend(cost, Pipe::none, 3);
-  } else if (instruction.op == Op::sin || instruction.op == Op::cos || divides) {
-    spend(cost, Pipe::fp32, 1);
-  }
-  const bool scales_subnormals = approximate && !words.has("ftz") && instruction.op != Op::sin &&
-                                 instruction.op != Op::cos && instruction.op != Op::tanh;
-  if (scales_subnormals) spend(cost, Pipe::fp32, 2);
-  if (scales_subnormals) spend(cost, Pipe::integer, 1);
-  spend(cost, Pipe::special, 1);
-}
-
-void cost_conversion(Instruction& instruction) {
-  const Type to = instruction.type, from = instruction.source_type;
-  if (!is_float(to) && !is_float(from)) {
-    if (bits_of(to) > bits_of(from) && is_signed(from)) spend(instruction.cost, Pipe::integer, 1);
-    return;
-  }
-  const bool plain_pipe = (to == Type::f32 && bits_of(from) <= 32 && from != Type::f32) ||
-                          (to == Type::f16 && from == Type::f32) || (to == from && instruction.mode == Mode::none);
-  spend(instruction.cost, plain_pipe ? Pipe::integer : Pipe::special, 1);
-}
-
-void cost_arithmetic(const Words& words, Pipe integer_pipe, Instruction& instruction) {
-  Cost& cost = instruction.cost;
-  const Op op = instruction.op;
-  const bool wide = bits_of(instruction.type) == 64;
-  if (op == Op::convert) return cost_conversion(instruction);
-  if ((op >= Op::sqrt && op <= Op::tanh) || (op == Op::divide && is_float(instruction.type)))
-    return cost_function(words, instruction);
-  if (integer_pipe == Pipe::none) return;
-  if (op == Op::divide || op == Op::remainder) {
-    spend(cost, Pipe::integer, 11);
-    spend(cost, Pipe::multiply, 6);
-    spend(cost, Pipe::special, 3);
-  } else if (!is_float(instruction.type) || op == Op::select || op == Op::copy_sign) {
-    spend(cost, integer_pipe, !wide ? 1 : integer_pipe == Pipe::multiply ? 4 : 2);
-  } else if (op != Op::negate && op != Op::abs) {
-    const bool compares = op == Op::compare || op == Op::min || op == Op::max;
-    spend(cost, compares && instruction.type == Type::f32 ? Pipe::integer : float_pipe(instruction.type), 1);
-  }
-}
-
 void decode_matrix(const Words& words, Instruction& instruction) {
   const auto [m, n, k] = words.shape();
   if (words.head() != "wmma" && words.head() != "mma") {
     instruction.rows = 8 * (words.has("x4") ? 4 : words.has("x2") ? 2 : 1);
     instruction.width = 16;
     instruction.mode = Mode::index;
-    instruction.cost.issued = 1;
   } else if (words.has("load") || words.has("store")) {
     instruction.op = words.has("load") ? Op::matrix_load : Op::matrix_store;
     std::pair sides = words.has("a") ? std::pair(m, k) : words.has("b") ? std::pair(k, n) : std::pair(m, n);
     if (words.has("col")) std::swap(sides.first, sides.second);
     instruction.rows = sides.first;
     instruction.width = sides.second * bits_of(instruction.type) / 8;
-    instruction.cost.issued = 1;
   } else {
     // `mma` names the result's type first; `wmma` names the inputs' only when they are not halves.
     const bool names_inputs = words.head() == "mma" || words.find(kTypes, Type::none, 2) != Type::none;
     const float input_bits = names_inputs ? static_cast<float>(bits_of(instruction.source_type)) : 16;
     const float work = static_cast<float>(m * n * k) * input_bits / 16;
-    constexpr float kWorkPerInstruction = 16 * 8 * 16;
-    instruction.cost = {.issued = std::max(1.0F, work / kWorkPerInstruction), .chain_pipe = Pipe::tensor, .chain = 1};
-    instruction.cost.pipes[Pipe::tensor] = input_bits == 64 ? 4 * work : work;
+    instruction.products = input_bits == 64 ? 4 * work : work;
   }
 }
 
@@ -200,7 +122,6 @@ void decode_access(const Words& words, Instruction& instruction) {
       words.has("nc") || instruction.space == Space::constant || instruction.space == Space::parameter;
   instruction.is_volatile = words.has("volatile") || words.has("relaxed") || words.has("acquire");
   instruction.bypasses_l1 = words.has("cg") || words.has("cv") || instruction.is_volatile;
-  instruction.cost.issued = instruction.space == Space::parameter ? 0 : 1;
 }
 
 }  // namespace
@@ -215,16 +136,12 @@ bool decode(std::string_view opcode, Instruction& instruction) {
   const auto row = kOpcodes.find(words.head());
   instruction.type = words.find(kTypes, Type::none);
   instruction.source_type = words.find(kTypes, instruction.type, 1);
-  if (row == kOpcodes.end() || words.has("bulk") || words.has("mbarrier")) {
-    spend(instruction.cost, Pipe::integer, 1);
-    return false;
-  }
-  Op& op = instruction.op = row->second.op;
+  if (row == kOpcodes.end() || words.has("bulk") || words.has("mbarrier")) return false;
+  Op& op = instruction.op = row->second;
   instruction.mode = words.find(kModes, Mode::none);
   instruction.space = words.find(kSpaces, Space::generic);
   instruction.combine = words.find(kCombiners, Op::move);
   instruction.saturates = words.has("sat") || words.has("clamp");
-  instruction.contracts = !words.has("rn") && !words.has("rz") && !words.has("rm") && !words.has("rp");
   if (op == Op::multiply && (words.has("hi") || words.has("wide")))
     op = words.has("hi") ? Op::multiply_high : Op::multiply_wide;
   if (op == Op::mad && (words.has("hi") || words.has("wide"))) op = words.has("hi") ? Op::mad_high : Op::mad_wide;
@@ -233,15 +150,11 @@ bool decode(std::string_view opcode, Instruction& instruction) {
   if (op == Op::barrier && words.has("warp")) op = Op::opaque;
   if (op == Op::async_copy && !words.has("global")) op = words.has("commit_group") ? Op::async_commit : Op::async_wait;
 
-  if (op == Op::matrix_load || op == Op::matrix_store || row->second.pipe == Pipe::tensor) {
+  if (op == Op::matrix_load || op == Op::matrix_store || words.head().ends_with("mma")) {
     decode_matrix(words, instruction);
   } else if (accesses_memory(instruction)) {
     decode_access(words, instruction);
     if (op == Op::async_copy) instruction.space = Space::global;
-  } else if (op == Op::shuffle || (op >= Op::async_commit && op <= Op::exit)) {
-    instruction.cost.issued = 1;
-  } else {
-    cost_arithmetic(words, row->second.pipe, instruction);
   }
   return true;
 }

@@ -99,6 +99,8 @@ class Lowering {
             statement.operands.empty() || statement.operands[0].names.empty() ? "" : statement.operands[0].names[0]);
       else if (add_operands(frame, statement, instruction))
         continue;
+      const auto [first, added] = first_copies_.try_emplace(&statement, program_.instructions.size());
+      if (!added) instruction.first_copy = first->second;
       program_.instructions.push_back(std::move(instruction));
     }
     for (const auto& [branch, label] : jumps)
@@ -112,7 +114,7 @@ class Lowering {
       program_.unknown.emplace(statement.opcode.substr(0, statement.opcode.find('.')));
     Instruction instruction = known->second;
     instruction.source = statement.source;
-    instruction.no_unroll = statement.no_unroll;
+    instruction.ptx_line = statement.line;
     instruction.guard_negated = statement.guard_negated;
     if (!statement.guard.empty()) instruction.guard = register_for(frame, statement.guard);
     return instruction;
@@ -210,6 +212,7 @@ class Lowering {
   std::vector<size_t> alignments_;
   std::unordered_map<std::string_view, int> fixed_;  ///< Literals, special registers and addresses of variables.
   std::unordered_map<std::string_view, Instruction> decoded_;
+  std::unordered_map<const Statement*, int> first_copies_;
 };
 
 void link_registers(Program& program) {
@@ -237,13 +240,14 @@ Program lower(const ModuleText& module, const FunctionText& kernel) {
   return program;
 }
 
-std::optional<Program> load_program(std::string_view ptx, std::string_view kernel) {
+std::optional<Program> load_program(std::string_view ptx, std::string_view cubin, std::string_view kernel) {
   const ModuleText module = read_ptx(ptx);
   const auto found = module.functions.find(kernel);
   if (found == module.functions.end()) return std::nullopt;
   Program program = lower(module, found->second);
   find_structure(program);
-  imitate_ptxas(program);
+  match_machine_code(program, read_cubin(cubin, kernel));
+  find_phases(program.machine);
   plan_walks(program);
   return program;
 }

@@ -5,7 +5,7 @@
 
 namespace winnow::model {
 
-/// Gives an opcode such as `ld.global.nc.v4.f32` its meaning and cost. False if it is not known.
+/// Gives an opcode such as `ld.global.nc.v4.f32` its meaning. False if it is not known.
 bool decode(std::string_view opcode, Instruction& instruction);
 /// How many leading operands of such an instruction are results: 0 or 1.
 int result_operands(std::string_view opcode, const Instruction& instruction);
@@ -14,8 +14,9 @@ int result_operands(std::string_view opcode, const Instruction& instruction);
 Program lower(const ModuleText& module, const FunctionText& kernel);
 /// Finds blocks and loops. Branch targets become block numbers.
 void find_structure(Program& program);
-/// Does to the costs what ptxas does to the code: fuses, folds, merges and predicates.
-void imitate_ptxas(Program& program);
+/// Ties the machine code to the PTX.
+void match_machine_code(Program& program, const KernelImage& image);
+void find_phases(MachineCode& machine);
 /// Decides what each level of detail evaluates, and how loops can be extrapolated.
 void plan_walks(Program& program);
 

@@ -9,13 +9,7 @@ namespace {
 class Planner {
  public:
   explicit Planner(Program& program)
-      : program_(program),
-        code_(program.instructions),
-        needed_(program.registers.size(), Detail::never),
-        block_of_(code_.size()) {
-    for (int b = 0; const Block& block : program.blocks)
-      std::fill(block_of_.begin() + block.begin, block_of_.begin() + block.end, b++);
-  }
+      : program_(program), code_(program.instructions), needed_(program.registers.size(), Detail::never) {}
 
   void run() {
     for (const Detail detail : {Detail::control, Detail::footprint, Detail::full}) {
@@ -31,24 +25,23 @@ class Planner {
         program_.slot_bits.push_back(program_.registers[i].bits);
       }
     for (int i = 0; i < static_cast<int>(code_.size()); ++i) place(i);
-    for (size_t i = 0; i < program_.registers.size(); ++i) note_lifetime(static_cast<int>(i));
+    for (const Register& value : program_.registers) note_carried(value);
     for (int b = 0; b < static_cast<int>(program_.blocks.size()); ++b) note_exits(b);
     note_barriers();
-    for (const Loop& loop : program_.loops)
-      if (loop.has_other_exits) program_.blocks[loop.header].unrolled = 1;
   }
 
  private:
   static Detail observed_at(const Instruction& instruction) {
     if (instruction.op == Op::branch || instruction.op == Op::exit) return Detail::control;
-    if (!accesses_memory(instruction) || instruction.merged || instruction.cost.issued == 0) return Detail::never;
+    if (!accesses_memory(instruction) || instruction.merged || instruction.space == Space::parameter)
+      return Detail::never;
     return instruction.space == Space::global || instruction.space == Space::generic ? Detail::footprint : Detail::full;
   }
 
   void note_barriers() {
     std::vector<bool> loads(program_.loops.size()), waits(program_.loops.size());
     for (size_t i = 0; i < code_.size(); ++i) {
-      const int loop = program_.blocks[block_of_[i]].loop;
+      const int loop = program_.blocks[code_[i].block].loop;
       if (code_[i].op == Op::barrier) waits[loop] = true;
       if (code_[i].observed == Detail::footprint && code_[i].op != Op::store && code_[i].op != Op::atomic)
         loads[loop] = true;
@@ -96,13 +89,13 @@ class Planner {
   bool is_temporary(const Register& value) const {
     if (value.writers.size() != 1) return false;
     const int writer = value.writers[0];
-    return std::ranges::all_of(value.readers,
-                               [&](int reader) { return reader > writer && block_of_[reader] == block_of_[writer]; });
+    return std::ranges::all_of(
+        value.readers, [&](int reader) { return reader > writer && code_[reader].block == code_[writer].block; });
   }
 
   void place(int index) {
     Instruction& instruction = code_[index];
-    Block& block = program_.blocks[block_of_[index]];
+    Block& block = program_.blocks[code_[index].block];
     instruction.overwrites =
         instruction.guard < 0 && std::ranges::all_of(
                                      instruction.results,
@@ -117,31 +110,18 @@ class Planner {
   }
 
   bool written_in(const Register& value, int loop) const {
-    return std::ranges::any_of(value.writers, [&](int writer) { return program_.in_loop(block_of_[writer], loop); });
+    return std::ranges::any_of(value.writers, [&](int writer) { return program_.in_loop(code_[writer].block, loop); });
   }
 
   /// It has a value when the loop starts, and the loop changes it.
   bool is_carried(const Register& value, int loop) const {
-    const auto outside = [&](int writer) { return !program_.in_loop(block_of_[writer], loop); };
+    const auto outside = [&](int writer) { return !program_.in_loop(code_[writer].block, loop); };
     return written_in(value, loop) && std::ranges::any_of(value.writers, outside);
   }
 
-  void note_lifetime(int number) {
-    const Register& value = program_.registers[number];
-    if (value.writers.empty() || value.readers.empty() || is_temporary(value)) return;
-    if (value.slot >= 0 && value.writers.size() > 1)
-      for (int loop = 1; loop < static_cast<int>(program_.loops.size()); ++loop)
-        if (is_carried(value, loop)) program_.loops[loop].carried.push_back(value.slot);
-    const Instruction& writer = code_[value.writers[0]];
-    const bool loaded = std::ranges::any_of(value.writers, [&](int other) { return code_[other].op == Op::load; });
-    if (value.bits == 1 || loaded || (value.writers.size() == 1 && writer.cost.issued == 0)) return;
-    int last = block_of_[std::max(value.readers.back(), value.writers.back())];
-    // What a loop reads from outside it lives until the loop ends.
-    for (int loop = program_.blocks[last].loop; loop > 0 && !program_.in_loop(block_of_[value.writers[0]], loop);
-         loop = program_.loops[loop].parent)
-      for (const Loop::Item& item : program_.loops[loop].items) last = std::max(last, item.is_loop ? 0 : item.index);
-    for (int b = block_of_[value.writers[0]] + 1; b <= last; ++b)
-      program_.blocks[b].live_registers += value.bits > 32 ? 2 : 1;
+  void note_carried(const Register& value) {
+    for (int loop = 1; value.slot >= 0 && value.writers.size() > 1 && loop < std::ssize(program_.loops); ++loop)
+      if (is_carried(value, loop)) program_.loops[loop].carried.push_back(value.slot);
   }
 
   /// Whether the value is a linear function of carried registers, which it adds to `carried`.
@@ -180,7 +160,7 @@ class Planner {
     }
     Loop::ExitTest test{value.writers[0], {}};
     const auto linear = [&](int operand) { return is_linear(operand, loop_number, test.carried, patience); };
-    const bool once_an_iteration = program_.blocks[block_of_[test.instruction]].loop == loop_number;
+    const bool once_an_iteration = program_.blocks[code_[test.instruction].block].loop == loop_number;
     if (simple && once_an_iteration && writer.op == Op::compare && !is_float(writer.type) &&
         writer.operands.size() == 2 && std::ranges::all_of(writer.operands, linear)) {
       if (writer.exit_test < 0) writer.exit_test = program_.exit_tests++;
@@ -205,7 +185,7 @@ class Planner {
   Program& program_;
   std::vector<Instruction>& code_;
   std::vector<Detail> needed_;
-  std::vector<int> block_of_, pending_;
+  std::vector<int> pending_;
   std::set<std::pair<Space, Detail>> staged_;
 };
 

@@ -4,8 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "models/pipe.hpp"
-#include "models/ptx/syntax.hpp"
+#include "models/sass/code.hpp"
 
 namespace winnow::model {
 
@@ -35,14 +34,6 @@ inline bool is_signed(Type type) {
 enum class Detail : uint8_t { control, footprint, full, never };
 inline constexpr size_t kDetails = 3;
 
-/// The machine instructions that ptxas makes of one PTX instruction, for a warp.
-struct Cost {
-  float issued = 0;
-  ByPipe<float> pipes{};  ///< For `tensor`, in multiply-adds of halves.
-  Pipe chain_pipe = Pipe::none;
-  float chain = 0;  ///< How many of them depend on each other.
-};
-
 struct Instruction {
   Op op = Op::opaque;
   Type type = Type::none;
@@ -53,12 +44,10 @@ struct Instruction {
   bool guard_negated = false;
   bool last_negated = false;
   bool saturates = false;
-  bool contracts = false;  ///< A product or sum that ptxas may fuse.
   bool read_only = false;  ///< No store can change what it loads.
   bool bypasses_l1 = false;
   bool is_volatile = false;
-  bool no_unroll = false;
-  bool merged = false;      ///< ptxas folds this access into a wider one.
+  bool merged = false;      ///< ptxas has folded this access into a wider one, or into registers.
   bool overwrites = false;  ///< Lanes that are masked off never read its results.
   Detail value_needed = Detail::never;
   Detail observed = Detail::never;  ///< From which level on its branch or its addresses are counted.
@@ -69,10 +58,12 @@ struct Instruction {
   int target = -1;       ///< A branch's block.
   int exit_test = -1;    ///< Its number among the comparisons that end loops.
   int merged_width = 0;  ///< Of the wider access that this one leads.
-  int64_t merged_offset = 0;
+  float products = 0;    ///< For the tensor cores, in multiply-adds of halves.
   std::vector<int> results;
   std::vector<int> operands;  ///< For an access, the address comes first.
-  Cost cost;
+  int block = 0;
+  int ptx_line = 0;
+  int first_copy = -1;  ///< In a function that is inlined again: the same instruction of its first call.
   SourceLine source;
 };
 
@@ -104,12 +95,9 @@ struct Block {
   int begin = 0, end = 0;
   int next = -1;  ///< Where it falls through to.
   int loop = 0;
-  bool predicated = false;  ///< ptxas turns the branch into it into predication, and schedules across.
-  int unrolled = 1;         ///< For a loop of this one block: the iterations that ptxas schedules as one.
-  int live_registers = 0;   ///< Other than those that loads fill.
   int global_accesses = 0;
   std::array<std::vector<int>, kDetails> steps;  ///< The instructions that each level of detail runs.
-  double issued = 0;
+  double issued = 0;                             ///< A rough size: its instructions, other than moves.
 };
 
 struct Loop {
@@ -145,12 +133,13 @@ struct Program {
   std::vector<Detail> slot_needed;
   std::vector<int> slot_bits;
   std::map<int, std::string> files;
+  MachineCode machine;
   std::set<std::string> unknown;  ///< Instructions and functions that the model does not know.
 
   bool in_loop(int block, int loop) const;
 };
 
-/// None if the text has no such kernel.
-std::optional<Program> load_program(std::string_view ptx, std::string_view kernel);
+/// None if the text has no such kernel. `cubin` is what ptxas made of it, with -lineinfo.
+std::optional<Program> load_program(std::string_view ptx, std::string_view cubin, std::string_view kernel);
 
 }  // namespace winnow::model

@@ -23,6 +23,9 @@ void find_blocks(Program& program) {
       program.blocks.push_back({.begin = i});
     }
     program.blocks.back().end = i + 1;
+    const bool is_free = code[i].op == Op::move || code[i].op == Op::from_generic || code[i].space == Space::parameter;
+    program.blocks.back().issued += is_free ? 0 : 1;
+    code[i].block = static_cast<int>(program.blocks.size()) - 1;
   }
   for (Block& block : program.blocks) {
     Instruction& last = code[block.end - 1];
@@ -104,6 +107,9 @@ void find_structure(Program& program) {
     Loop& parent = program.loops[program.loops[i].parent];
     parent.height = std::max(parent.height, program.loops[i].height + 1);
   }
+  for (const Block& block : program.blocks)
+    for (int loop = block.loop; loop >= 0; loop = program.loops[loop].parent)
+      program.loops[loop].issued += block.issued;
   for (const int block : order)
     for (const int next : successors(program, block))
       for (int loop = program.blocks[block].loop; next >= 0 && !program.in_loop(next, loop);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <utility>
 
 namespace winnow::model {
 namespace {
@@ -138,7 +137,6 @@ class Reader {
     while (!token_.empty() && token_ != "{")
       if (advance() == ";") return;
     SourceLine source;
-    bool no_unroll = false;
     for (int depth = 0; !token_.empty();) {
       if (accept("{")) {
         ++depth;
@@ -150,20 +148,19 @@ class Reader {
         skip_line();
       } else if (is_space()) {
         read_variable_statement();
-      } else if (accept(".pragma")) {
-        no_unroll = advance() == "\"nounroll\"";
       } else if (token_.starts_with('.')) {
         skip_past(";");
       } else if (!accept(";")) {
         function.statements.push_back(read_statement(source));
-        function.statements.back().no_unroll = std::exchange(no_unroll, false);
       }
     }
     module_.functions[name] = std::move(function);
   }
 
   Statement read_statement(SourceLine source) {
-    Statement statement{.source = source};
+    line_ += static_cast<int>(std::count(text_.begin() + counted_, text_.begin() + at_, '\n'));
+    counted_ = at_;
+    Statement statement{.source = source, .line = line_};
     if (accept("@")) {
       statement.guard_negated = accept("!");
       statement.guard = advance();
@@ -194,7 +191,8 @@ class Reader {
   }
 
   std::string_view text_;
-  size_t at_ = 0;
+  size_t at_ = 0, counted_ = 0;
+  int line_ = 1;  ///< At `counted_`.
   std::string_view token_;
   ModuleText module_;
 };

@@ -28,10 +28,10 @@ struct Statement {
   std::string_view label;
   std::string_view guard;
   bool guard_negated = false;
-  bool no_unroll = false;  ///< It follows `.pragma "nounroll"`.
   std::string_view opcode;
   std::vector<OperandText> operands;
   SourceLine source;
+  int line = 0;  ///< Of the PTX.
 };
 
 enum class Space : uint8_t { generic, global, shared, local, constant, parameter };

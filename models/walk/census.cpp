@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "models/walk/tally.hpp"
 
@@ -11,8 +12,11 @@ namespace winnow::model {
 namespace {
 
 /// Evaluated instructions after which a stage looks at no more warps or blocks than it must: a few milliseconds.
-constexpr int64_t kStepsPerStage = 60'000;
+constexpr int64_t kStepsPerStage = 60'000, kStepsForScattered = 4 * kStepsPerStage;
 constexpr int64_t kMostRefinements = 12;
+/// A first block, an interior and a last one.
+constexpr size_t kRegularStrata = 3;
+constexpr int kFewestScattered = 16, kMostScattered = 128;
 
 /// Notes where each global access first goes, and the first that certainly leaves its buffer.
 class AddressLog : public Observer {
@@ -47,18 +51,20 @@ struct AccessCount : Observer {
 
 class Census {
  public:
-  Census(const Program& program, const Launch& launch, const Gpu& gpu)
-      : program_(program), launch_(launch), gpu_(gpu), memory_(program, launch), walker_(program, launch, memory_) {}
+  Census(const Program& program, const Launch& launch)
+      : program_(program), launch_(launch), memory_(program, launch), walker_(program, launch, memory_) {}
 
   Counts run() {
     const std::vector<Class> classes = sample_classes();
-    const Class& typical = *std::ranges::max_element(
-        classes, {}, [](const Class& c) { return std::pair(c.effort.accesses > 0, c.blocks * c.effort.total); });
-    Counts counts = count_block(typical.index);
+    const BlockIndex index = std::ranges::max_element(classes, {}, [](const Class& c) {
+                               return std::pair(c.effort.accesses > 0, c.blocks * c.effort.total);
+                             })->index;
+    Effort typical = effort_of(index);
+    Counts counts = count_block(index, typical);
     for (const Class& other : classes)
-      counts.classes.push_back({other.blocks, other.effort.total / typical.effort.total,
-                                typical.effort.accesses > 0 ? other.effort.accesses / typical.effort.accesses : 1,
-                                other.effort.longest / typical.effort.longest});
+      counts.classes.push_back({other.blocks, other.effort.total / typical.total,
+                                typical.accesses > 0 ? other.effort.accesses / typical.accesses : 1,
+                                other.effort.longest / typical.longest});
     counts.out_of_bounds = look_for_strays();
     counts.unknowns.assign(program_.unknown.begin(), program_.unknown.end());
     const Doubts& doubts = walker_.doubts();
@@ -143,6 +149,27 @@ class Census {
     return {(launch_.grid[0] - 1) / 2, (launch_.grid[1] - 1) / 2, (launch_.grid[2] - 1) / 2};
   }
 
+  /// Where the work varies all over a plane, a lattice of single warps shows more than whole blocks in rows do. Its
+  /// points are the same in every configuration, so that they all err alike.
+  std::vector<Class> scattered_classes() {
+    constexpr std::array kSteps = {0.7548776662, 0.5698402910, 0.4142135624, 0.6180339887};
+    const int64_t limit = walker_.steps() + kStepsForScattered;
+    std::vector<Class> classes;
+    for (int point = 1; point <= kMostScattered && (walker_.steps() < limit || point <= kFewestScattered); ++point) {
+      const auto place = [&](size_t axis, int64_t length) {
+        return static_cast<int64_t>(std::fmod(0.5 + point * kSteps[axis], 1) * static_cast<double>(length));
+      };
+      const BlockIndex index = {place(0, launch_.grid[0]), place(1, launch_.grid[1]), place(2, launch_.grid[2])};
+      AccessCount count(program_);
+      memory_.begin_block();
+      const double work = walker_.walk(index, static_cast<int>(place(3, launch_.warps())), Detail::control, count);
+      const auto warps = static_cast<double>(spread_warps(3).size());
+      classes.push_back({index, 0, {1 + warps * work, std::max(1.0, work), warps * count.accesses}});
+    }
+    for (Class& some : classes) some.blocks = launch_.blocks() / static_cast<double>(classes.size());
+    return classes;
+  }
+
   std::vector<Class> sample_classes() {
     effort_of(middle());
     const double affordable = static_cast<double>(kStepsPerStage) / static_cast<double>(walker_.steps());
@@ -151,6 +178,9 @@ class Census {
     const auto most = std::clamp<int64_t>(std::lround(std::pow(affordable, 1 / std::max(1.0, axes))) - 4, 2,
                                           axes > 1 ? kMostRefinements / 2 : kMostRefinements);
     const std::array strata = {strata_along(0, most), strata_along(1, most), strata_along(2, most)};
+    scattered_ =
+        axes > 1 && std::ranges::any_of(strata, [](const auto& along) { return along.size() > kRegularStrata; });
+    if (scattered_) return scattered_classes();
     std::vector<Class> classes;
     for (const Stratum& z : strata[2])
       for (const Stratum& y : strata[1])
@@ -190,19 +220,23 @@ class Census {
   }
 
   // The warps that are timed go last, so that they find what the others have brought into L1.
-  Counts count_block(const BlockIndex& block) {
-    Tally tally(program_, launch_, gpu_, memory_);
+  Counts count_block(const BlockIndex& block, Effort& effort) {
+    Tally tally(program_, memory_);
     memory_.begin_block();
     const std::vector<int> detailed = spread_warps(3);
     const int64_t limit = walker_.steps() + kStepsPerStage;
-    size_t walked = detailed.size();
-    for (int warp = 0; warp < launch_.warps() && walker_.steps() < limit; ++warp) {
-      if (std::ranges::find(detailed, warp) != detailed.end()) continue;
-      tally.walk_warp(walker_, block, warp, Detail::footprint);
-      ++walked;
+    std::vector<double> works;
+    for (int warp = 0; warp < launch_.warps() && walker_.steps() < limit; ++warp)
+      if (std::ranges::find(detailed, warp) == detailed.end())
+        works.push_back(tally.walk_warp(walker_, block, warp, Detail::footprint));
+    for (const int warp : detailed) works.push_back(tally.walk_warp(walker_, block, warp, Detail::full));
+    const auto walked = static_cast<double>(works.size());
+    // Single warps from all over the grid compare with this block's mean warp, not with the three that sampled it.
+    if (scattered_) {
+      effort.total = 1 + static_cast<double>(detailed.size()) * std::reduce(works.begin(), works.end()) / walked;
+      effort.longest = std::max(1.0, std::ranges::max(works));
     }
-    for (const int warp : detailed) tally.walk_warp(walker_, block, warp, Detail::full);
-    return tally.counts(find_shifts(block), launch_.warps() / static_cast<double>(walked));
+    return tally.counts(find_shifts(block), launch_.warps() / walked);
   }
 
   std::optional<std::string> look_for_strays() {
@@ -213,16 +247,14 @@ class Census {
 
   const Program& program_;
   const Launch& launch_;
-  const Gpu& gpu_;
   Memory memory_;
   WarpWalker walker_;
   std::map<BlockIndex, Effort> efforts_;
+  bool scattered_ = false;
 };
 
 }  // namespace
 
-Counts take_census(const Program& program, const Launch& launch, const Gpu& gpu) {
-  return Census(program, launch, gpu).run();
-}
+Counts take_census(const Program& program, const Launch& launch) { return Census(program, launch).run(); }
 
 }  // namespace winnow::model

@@ -8,6 +8,6 @@
 
 namespace winnow::model {
 
-Counts take_census(const Program& program, const Launch& launch, const Gpu& gpu);
+Counts take_census(const Program& program, const Launch& launch);
 
 }  // namespace winnow::model

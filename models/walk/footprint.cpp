@@ -1,6 +1,7 @@
 #include "models/walk/footprint.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace winnow::model {
 
@@ -19,7 +20,7 @@ Footprint::Entry& Footprint::entry(uint64_t line, int instruction) {
   }
   Entry& found = table_[slot_of(line)];
   if (found.key == 0) {
-    found = {.key = line + 1, .instruction = instruction, .first_time = clock_};
+    found = {.key = line + 1, .instruction = instruction, .first_time = static_cast<float>(clock_)};
     ++used_;
   }
   return found;
@@ -32,11 +33,22 @@ size_t Footprint::region_number(uint64_t line) const {
 
 RegionTraffic& Footprint::region_of(uint64_t line) { return regions_[region_number(line)]; }
 
-bool Footprint::load(int instruction, const Lines& lines, bool bypasses_l1, double weight) {
+// Warps are taken to advance together, so the same clock serves for a line that another warp has touched.
+size_t Footprint::touch(Entry& seen, double weight) {
+  const size_t distance =
+      (seen.read_mask | seen.written_mask) == 0
+          ? kDistances - 1
+          : std::min<size_t>(std::bit_width(static_cast<uint64_t>(std::min(std::abs(clock_ - seen.last_time), 1e9))),
+                             kDistances - 2);
+  touches_[distance] += weight;
+  seen.last_time = static_cast<float>(clock_);
+  return distance;
+}
+
+std::optional<size_t> Footprint::load(int instruction, const Lines& lines, bool bypasses_l1, double weight) {
   ++clock_;
-  ++requests_;
-  line_touches_ += lines.count;
   bool earlier = !bypasses_l1;
+  size_t furthest = 0;
   for (const auto [line, sectors] : lines.all()) {
     Entry& seen = entry(line, instruction);
     const unsigned fresh = sectors & ~seen.read_mask;
@@ -45,29 +57,24 @@ bool Footprint::load(int instruction, const Lines& lines, bool bypasses_l1, doub
     RegionTraffic& region = region_of(line);
     region.first_sectors += weight * std::popcount(missed);
     region.first_lines += missed != 0 ? weight : 0;
-    if (const int hits = std::popcount(sectors & ~missed); hits > 0) {
-      Reuse& reuse = reuse_[std::min<size_t>(std::bit_width(static_cast<unsigned>(std::abs(clock_ - seen.last_time))),
-                                             kDistances - 1)];
-      reuse.sectors += weight * hits;
-      reuse.requests += missed == 0 ? weight : 0;
-    }
-    weighted_lines_ += seen.read_mask == 0 ? weight : 0;
+    const size_t distance = touch(seen, weight);
+    furthest = std::max(furthest, distance);
+    reuse_[distance].sectors += weight * std::popcount(sectors & ~missed);
+    reuse_[distance].requests += missed == 0 ? weight : 0;
     for_lanes(fresh, [&](int sector) { seen.read[sector] = static_cast<float>(weight); });
-    lines_new_to_warp_ += seen.warp != warp_ ? 1 : 0;
     seen.read_mask |= sectors;
-    seen.warp = warp_;
-    seen.first_time = std::min(seen.first_time, clock_);
-    seen.last_time = clock_;
+    seen.first_time = std::min(seen.first_time, seen.last_time);
   }
-  return earlier;
+  return earlier ? std::optional(furthest) : std::nullopt;
 }
 
 void Footprint::store(int instruction, const Lines& lines, double weight) {
+  ++clock_;
   for (const auto [line, sectors] : lines.all()) {
     Entry& seen = entry(line, instruction);
+    touch(seen, weight);
     for_lanes(sectors & ~seen.written_mask, [&](int sector) { seen.written[sector] = static_cast<float>(weight); });
     seen.written_mask |= sectors;
-    seen.last_time = clock_;
   }
 }
 
@@ -97,19 +104,28 @@ void Footprint::add_to(Counts& counts, const std::array<Shifts, 3>& shifts) cons
         partner_wanted =
             partner_wanted || touches((middle ^ kSectorBytes) + shift) || touches((middle ^ kSectorBytes) - shift);
       }
+      if (!touches(middle - kSectorBytes)) {
+        const double weight = std::max(seen.read[sector], seen.written[sector]);
+        const int64_t shift = shifts[0].empty() ? 0 : shifts[0][seen.instruction].value_or(0);
+        region.runs += weight;
+        if (touches(middle - kSectorBytes + shift) || touches(middle - kSectorBytes - shift))
+          region.continued_runs += weight;
+      }
       region.read_bytes[sharing] += kSectorBytes * seen.read[sector];
       region.written_bytes[sharing] += kSectorBytes * seen.written[sector];
       if (!partner_wanted && sharing == 0) region.padding_bytes += kSectorBytes * seen.read[sector];
     });
   }
-  // While one warp makes a request, so does every other. Of the lines that they touch, only some are distinct.
-  const double lines_per_step = line_touches_ / std::max(1.0, requests_) * warp_ *
-                                std::min(1.0, static_cast<double>(used_) / std::max(1.0, lines_new_to_warp_));
-  counts.distinct_lines = weighted_lines_;
+  // The distinct lines in a stretch of time: each touch counts as far as the one before it is likely to lie outside.
+  const double life = std::max({1.0, longest_, clock_});
+  const auto time_of = [&](size_t distance) {
+    return distance == 0 ? 0 : std::min(life, distance == 1 ? 1 : 0.75 * std::ldexp(1, static_cast<int>(distance)));
+  };
+  counts.reuse.assign(reuse_.begin(), reuse_.end());
   for (size_t i = 0; i < kDistances; ++i)
-    if (reuse_[i].sectors > 0)
-      counts.reuse.push_back({std::min(static_cast<double>(used_), 0.75 * static_cast<double>(1 << i) * lines_per_step),
-                              reuse_[i].sectors, reuse_[i].requests});
+    for (size_t other = 0; other < kDistances; ++other)
+      counts.reuse[i].lines +=
+          touches_[other] * (other == kDistances - 1 ? time_of(i) : time_of(std::min(i, other))) / life;
 }
 
 }  // namespace winnow::model

@@ -1,6 +1,8 @@
 // The cache lines that one block touches: what it loads again, and what it shares with its neighbours.
 #pragma once
 
+#include <cmath>
+
 #include "models/counts.hpp"
 #include "models/walk/coalescing.hpp"
 #include "models/walk/memory.hpp"
@@ -16,39 +18,45 @@ class Footprint {
       : memory_(memory), table_(kFirstSize), regions_(memory.regions().size() + 1) {}
 
   void begin_warp() {
-    ++warp_;
+    longest_ = std::max(longest_, clock_);
     clock_ = 0;
   }
-  /// Returns whether all its data was asked for earlier, by any warp.
-  bool load(int instruction, const Lines& lines, bool bypasses_l1, double weight);
+  void begin_window() { windows_.push_back(clock_); }
+  void end_window(double stretch) {
+    clock_ = std::lerp(windows_.back(), clock_, stretch);
+    windows_.pop_back();
+  }
+  /// If all its data was asked for earlier, by any warp, it returns which of Counts::reuse it is.
+  std::optional<size_t> load(int instruction, const Lines& lines, bool bypasses_l1, double weight);
   void store(int instruction, const Lines& lines, double weight);
+  size_t region_number(uint64_t line) const;
   RegionTraffic& region_of(uint64_t line);
 
   void add_to(Counts& counts, const std::array<Shifts, 3>& shifts) const;
 
  private:
-  static constexpr size_t kFirstSize = 256, kDistances = 20;
+  static constexpr size_t kFirstSize = 256, kDistances = 24;
   struct Entry {
     uint64_t key = 0;                        ///< The line, plus one.
     std::array<float, 4> read{}, written{};  ///< The weight of each sector's first touch.
     uint8_t read_mask = 0, written_mask = 0;
     int instruction = 0;
-    int warp = -1;
-    int first_time = 0, last_time = 0;
+    float first_time = 0, last_time = 0;
   };
 
   Entry& entry(uint64_t line, int instruction);
   size_t slot_of(uint64_t line) const;
   bool touches(uint64_t address) const;
-  size_t region_number(uint64_t line) const;
+  size_t touch(Entry& seen, double weight);
 
   const Memory& memory_;
   std::vector<Entry> table_;
   size_t used_ = 0;
   std::vector<RegionTraffic> regions_;
-  std::array<Reuse, kDistances> reuse_{};  ///< By the logarithm of the requests between two uses.
-  int warp_ = 0, clock_ = 0;
-  double requests_ = 0, line_touches_ = 0, lines_new_to_warp_ = 0, weighted_lines_ = 0;
+  std::array<Reuse, kDistances> reuse_{};     ///< By the logarithm of the requests between two uses.
+  std::array<double, kDistances> touches_{};  ///< Of lines, likewise; the last is for first touches.
+  double clock_ = 0, longest_ = 0;            ///< Requests of a warp, counting those of skipped iterations.
+  std::vector<double> windows_;
 };
 
 }  // namespace winnow::model

@@ -18,43 +18,42 @@ void add_hazard(std::vector<Hazard>& hazards, const Hazard& hazard) {
   found->spent += hazard.spent;
 }
 
+Visits no_visits(const Program& program) {
+  return {std::vector<double>(program.blocks.size()), std::vector<double>(program.loops.size())};
+}
+
 }  // namespace
 
-Tally::Tally(const Program& program, const Launch& launch, const Gpu& gpu, const Memory& memory)
-    : program_(program),
-      launch_(launch),
-      gpu_(gpu),
-      memory_(memory),
-      footprint_(memory),
-      visits_(program.blocks.size()),
-      detailed_visits_(program.blocks.size()),
-      samples_(program.instructions.size()),
-      served_(program.instructions.size()) {}
+Tally::Tally(const Program& program, const Memory& memory)
+    : program_(program), footprint_(memory), samples_(program.instructions.size()), all_(no_visits(program)) {}
 
-void Tally::walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail) {
+double Tally::walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail) {
   footprint_.begin_warp();
-  timeline_.reset();
-  if (detail == Detail::full)
-    timeline_.emplace(program_, gpu_, launch_.registers, program_.runs_in_step ? launch_.warps() : 1);
-  const double issued = walker.walk(block, warp, detail, *this);
-  if (!timeline_ || timeline_->latency().from_dram < latency_.from_dram) return;
-  latency_ = timeline_->latency();
-  warp_issued_ = issued;
+  detailed_ = detail == Detail::full;
+  current_ = no_visits(program_);
+  const double work = walker.walk(block, warp, detail, *this);
+  std::ranges::transform(all_.blocks, current_.blocks, all_.blocks.begin(), std::plus());
+  std::ranges::transform(all_.loops, current_.loops, all_.loops.begin(), std::plus());
+  for (int i = 0; detailed_ && i < std::ssize(samples_); ++i)
+    sample_of(i).visits += current_.blocks[program_.instructions[i].block];
+  if (work > most_work_) busiest_ = current_;
+  most_work_ = std::max(most_work_, work);
+  return work;
 }
 
-void Tally::enter(int block, double weight) {
-  visits_[block] += weight;
-  if (!timeline_) return;
-  detailed_visits_[block] += weight;
-  std::fill(served_.begin() + program_.blocks[block].begin, served_.begin() + program_.blocks[block].end, Served());
+void Tally::enter(int block, double weight) { current_.blocks[block] += weight; }
+
+void Tally::enter_loop(int loop, double weight) { current_.loops[loop] += weight; }
+
+Tally::Sample& Tally::sample_of(int index) {
+  const int first = program_.instructions[index].first_copy;
+  return samples_[first < 0 ? index : first];
 }
 
-void Tally::leave(int block, double weight) { timeline_->run_block(program_.blocks[block], served_, weight); }
-
-Served Tally::access_global(int index, const Request& request, double weight) {
+void Tally::access_global(int index, const Request& request, double weight) {
   const Instruction& instruction = program_.instructions[index];
   const Lines lines = lines_of(request);
-  Sample& sample = samples_[index];
+  Sample& sample = sample_of(index);
   int sectors = 0;
   for (const LineAccess& line : lines.all()) sectors += std::popcount(line.sectors);
   sample.lines += weight * lines.count;
@@ -67,92 +66,111 @@ Served Tally::access_global(int index, const Request& request, double weight) {
     const Collisions collisions = collisions_of(request);
     const bool summed = collisions.distinct == 1 && !is_float(instruction.type) && instruction.combine == Op::add;
     sectors = std::max(sectors, summed ? 1 : collisions.most);
-    footprint_.region_of(lines.items[0].line).atomic_turns += weight * sectors;
+    RegionTraffic& region = footprint_.region_of(lines.items[0].line);
+    region.atomic_turns += weight * sectors;
+    region.float_atomics = region.float_atomics || is_float(instruction.type);
     footprint_.load(index, lines, false, 0);
   }
   sample.sectors += weight * sectors;
-  const bool asked_earlier = !writes && footprint_.load(index, lines, instruction.bypasses_l1, weight);
-  // A table that is small beside L1 stays there from block to block.
-  const std::optional<Memory::Place> place = memory_.locate(lines.items[0].line * kLineBytes);
-  const bool resident =
-      !writes && place && 8 * static_cast<double>(memory_.regions()[place->region].size) < gpu_.l1_bytes;
-  return {asked_earlier || resident ? Served::From::l1 : Served::From::beyond, static_cast<float>(lines.count),
-          lines.count};
+  const std::optional<size_t> reuse =
+      writes ? std::nullopt : footprint_.load(index, lines, instruction.bypasses_l1, weight);
+  if (!detailed_) return;
+  sample.region = footprint_.region_number(lines.items[0].line);
+  (reuse ? sample.reuses : sample.firsts) += weight * static_cast<double>(reuse.value_or(1));
+  sample.detailed_lines += weight * lines.count;
+  sample.detailed_sectors += weight * sectors;
+}
+
+int Tally::wavefronts_for(const Instruction& instruction, Space space, const Request& request) const {
+  // A constant is broadcast, and local memory is interleaved by lane: both take a pass for each distinct address.
+  if (space == Space::constant) return collisions_of(request).distinct;
+  if (space == Space::local) return collisions_of(request).distinct * std::max(1, request.width / 4);
+  if (instruction.op != Op::atomic || space != Space::shared) return wavefronts_of(request);
+  // Shared memory counts up in one step for all the lanes that add 1 to one address.
+  const bool counts_up = instruction.operands.size() > 1 && instruction.combine == Op::add &&
+                         !is_float(instruction.type) &&
+                         program_.registers[instruction.operands[1]].kind == Register::Kind::literal &&
+                         program_.registers[instruction.operands[1]].value == 1;
+  return counts_up ? wavefronts_of(request) : atomic_wavefronts_of(request);
 }
 
 void Tally::access(int index, Space space, const Request& request, bool /*exact*/, double weight) {
   const Instruction& instruction = program_.instructions[index];
-  Sample& sample = samples_[index];
+  Sample& sample = sample_of(index);
   sample.space = space;
-  Served& served = served_[index];
-  served.from = space == Space::local ? Served::From::l1 : Served::From::shared;
-  if (space == Space::global) served = access_global(index, request, weight);
-  if (!timeline_) return;
-  int wavefronts = 0;
-  if (space == Space::constant || space == Space::local) {
-    // A constant is broadcast, and local memory is interleaved by lane: both take a pass for each distinct address.
-    wavefronts = collisions_of(request).distinct * (space == Space::local ? std::max(1, request.width / 4) : 1);
-  } else {
-    // Shared memory counts up in one step for all the lanes that add 1 to one address.
-    const bool counts_up = instruction.operands.size() > 1 && instruction.combine == Op::add &&
-                           !is_float(instruction.type) &&
-                           program_.registers[instruction.operands[1]].kind == Register::Kind::literal &&
-                           program_.registers[instruction.operands[1]].value == 1;
-    wavefronts = instruction.op == Op::atomic && space == Space::shared && !counts_up ? atomic_wavefronts_of(request)
-                                                                                      : wavefronts_of(request);
-  }
-  served.wavefronts = std::max(served.wavefronts, static_cast<float>(wavefronts));
+  if (space == Space::global) access_global(index, request, weight);
+  if (!detailed_) return;
+  const int wavefronts = wavefronts_for(instruction, space, request);
+  sample.requests += weight;
   sample.wavefronts += weight * wavefronts;
   sample.least_wavefronts +=
       weight *
       std::min(wavefronts, (std::popcount(request.active) * std::max(4, request.width) + kLineBytes - 1) / kLineBytes);
+  sample.turns += weight * (instruction.op == Op::atomic ? collisions_of(request).most : 1);
 }
 
-// `executions` are those of all warps, and `sampled` the share of them that was walked in full detail.
-void Tally::add_instruction(const Instruction& instruction, const Sample& sample, double executions, double sampled,
-                            Counts& counts) const {
-  counts.issued += executions * instruction.cost.issued;
-  counts.static_issued += instruction.cost.issued;
-  for (size_t pipe = 0; pipe < kPipes; ++pipe) counts.pipes[pipe] += executions * instruction.cost.pipes[pipe];
-  if (instruction.op == Op::barrier) counts.barriers += executions / launch_.warps();
-  if (instruction.op == Op::shuffle) counts.shared_wavefronts += executions;
-  if (instruction.observed == Detail::never || !accesses_memory(instruction)) return;
-  const Space space = instruction.space == Space::generic ? sample.space : instruction.space;
-  const double wavefronts = sampled > 0 ? sample.wavefronts / sampled : executions;
-  (space == Space::global  ? counts.global_wavefronts
-   : space == Space::local ? counts.local_wavefronts
-                           : counts.shared_wavefronts) += wavefronts;
-  if (instruction.op == Op::async_copy) counts.shared_wavefronts += wavefronts;
+std::vector<AccessProfile> Tally::profiles() const {
+  std::vector<AccessProfile> profiles(samples_.size());
+  for (size_t i = 0; i < samples_.size(); ++i) {
+    const Sample& sample = samples_[i];
+    const double requests = sample.requests;
+    // Only warps that were not walked in detail can have made it.
+    if (requests == 0) profiles[i] = {program_.instructions[i].space, sample.visits > 0 ? 0.0 : 1.0, 1};
+    if (requests == 0) continue;
+    profiles[i] = {sample.space,
+                   requests / sample.visits,
+                   sample.wavefronts / requests,
+                   sample.detailed_lines / requests,
+                   sample.detailed_sectors / requests,
+                   sample.turns / requests,
+                   sample.firsts / requests,
+                   sample.region,
+                   static_cast<size_t>(std::lround(sample.reuses / std::max(1e-9, requests - sample.firsts)))};
+  }
+  return profiles;
+}
+
+void Tally::add_access(const Instruction& instruction, const Sample& sample, double scale, Counts& counts) const {
   const bool stores = instruction.op == Op::store || instruction.op == Op::matrix_store;
-  counts.global_lines += sample.lines;
-  counts.store_lines += stores ? sample.lines : 0;
+  counts.global_lines += scale * sample.lines;
+  counts.store_lines += stores ? scale * sample.lines : 0;
   (stores                         ? counts.store_sectors
    : instruction.op == Op::atomic ? counts.atomic_sectors
-                                  : counts.load_sectors) += sample.sectors;
+                                  : counts.load_sectors) += scale * sample.sectors;
 
   const auto file = program_.files.find(instruction.source.file);
   if (file == program_.files.end()) return;
-  if (space == Space::global)
+  if (sample.space == Space::global)
     add_hazard(counts.hazards, {Hazard::Kind::uncoalesced, file->second, instruction.source.line, sample.least_sectors,
                                 sample.sectors});
-  if (space == Space::shared && sampled > 0)
+  if (sample.space == Space::shared)
     add_hazard(counts.hazards, {Hazard::Kind::bank_conflict, file->second, instruction.source.line,
-                                sample.least_wavefronts / sampled, wavefronts});
+                                sample.least_wavefronts, sample.wavefronts});
 }
 
 Counts Tally::counts(const std::array<Shifts, 3>& shifts, double scale) const {
-  Counts counts{.latency = latency_, .warp_issued = warp_issued_};
-  for (size_t b = 0; b < program_.blocks.size(); ++b)
-    for (int i = program_.blocks[b].begin; i < program_.blocks[b].end; ++i) {
-      Sample sample = samples_[i];
-      for (double* sum : {&sample.lines, &sample.sectors, &sample.least_sectors}) *sum *= scale;
-      add_instruction(program_.instructions[i], sample, scale * visits_[b],
-                      visits_[b] > 0 ? detailed_visits_[b] / (scale * visits_[b]) : 0, counts);
-    }
+  Counts counts{
+      .phases = std::vector<Phase>(program_.machine.phases), .accesses = profiles(), .busiest_warp = busiest_};
+  Visits visits = all_;
+  for (std::vector<double>* sums : {&visits.blocks, &visits.loops})
+    for (double& sum : *sums) sum *= scale;
+  count_machine_code(program_, visits, counts.accesses, counts);
+  double products = 0;
+  for (size_t i = 0; const Instruction& instruction : program_.instructions) {
+    products += visits.blocks[instruction.block] * instruction.products;
+    if (const Sample& sample = samples_[i++]; sample.space != Space::generic)
+      add_access(instruction, sample, scale, counts);
+  }
+  // The machine code says in which phase the tensor cores work, and the PTX how much.
+  const double tensor_instructions = sum_of(counts.phases).pipes[Pipe::tensor];
+  for (Phase& phase : counts.phases)
+    if (tensor_instructions > 0) phase.pipes[Pipe::tensor] *= products / tensor_instructions;
+
   std::erase_if(counts.hazards, [](const Hazard& hazard) { return hazard.spent <= kWasteful * hazard.needed; });
   footprint_.add_to(counts, shifts);
   for (RegionTraffic& region : counts.regions) {
-    for (double* sum : {&region.first_sectors, &region.first_lines, &region.atomic_turns, &region.padding_bytes})
+    for (double* sum : {&region.first_sectors, &region.first_lines, &region.atomic_turns, &region.padding_bytes,
+                        &region.runs, &region.continued_runs})
       *sum *= scale;
     for (BySharing* bytes : {&region.read_bytes, &region.written_bytes})
       for (double& part : *bytes) part *= scale;

@@ -1,47 +1,52 @@
 // Adds up what the warps of one block do.
 #pragma once
 
+#include "models/sass/frequencies.hpp"
 #include "models/walk/footprint.hpp"
-#include "models/walk/timeline.hpp"
 #include "models/walk/warp.hpp"
 
 namespace winnow::model {
 
 class Tally : public Observer {
  public:
-  Tally(const Program& program, const Launch& launch, const Gpu& gpu, const Memory& memory);
+  Tally(const Program& program, const Memory& memory);
 
-  void walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail);
+  /// Returns the warp's work.
+  double walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail);
   /// `scale` makes up for warps that were not walked.
   Counts counts(const std::array<Shifts, 3>& shifts, double scale) const;
 
   void enter(int block, double weight) override;
   void access(int instruction, Space space, const Request& request, bool exact, double weight) override;
-  void leave(int block, double weight) override;
+  void enter_loop(int loop, double weight) override;
+  void begin_window() override { footprint_.begin_window(); }
+  void end_window(double stretch) override { footprint_.end_window(stretch); }
 
  private:
-  /// Sums over the executions of one instruction that were looked at.
+  /// Sums over the requests of one instruction.
   struct Sample {
-    Space space = Space::global;
-    double wavefronts = 0, least_wavefronts = 0;
+    Space space = Space::generic;
     double lines = 0, sectors = 0, least_sectors = 0;
+    /// The rest is from the warps that were walked in full detail.
+    double visits = 0, requests = 0;
+    double wavefronts = 0, least_wavefronts = 0;
+    double detailed_lines = 0, detailed_sectors = 0, firsts = 0, turns = 0;
+    double reuses = 0;  ///< The sum of their numbers.
+    size_t region = 0;
   };
 
-  Served access_global(int index, const Request& request, double weight);
-  void add_instruction(const Instruction& instruction, const Sample& sample, double executions, double sampled,
-                       Counts& counts) const;
+  void access_global(int index, const Request& request, double weight);
+  int wavefronts_for(const Instruction& instruction, Space space, const Request& request) const;
+  std::vector<AccessProfile> profiles() const;
+  void add_access(const Instruction& instruction, const Sample& sample, double scale, Counts& counts) const;
+  Sample& sample_of(int index);
 
   const Program& program_;
-  const Launch& launch_;
-  const Gpu& gpu_;
-  const Memory& memory_;
   Footprint footprint_;
-  std::optional<Timeline> timeline_;
-  std::vector<double> visits_, detailed_visits_;
   std::vector<Sample> samples_;
-  std::vector<Served> served_;
-  Latency latency_;
-  double warp_issued_ = 0;
+  Visits all_, current_, busiest_;
+  double most_work_ = -1;
+  bool detailed_ = false;
 };
 
 }  // namespace winnow::model

@@ -76,7 +76,15 @@ double WarpWalker::walk(const BlockIndex& block, int warp, Detail detail, Observ
 void WarpWalker::run_loop(int number) {
   const Loop& loop = program_.loops[number];
   const double outer_weight = weight_;
+  observer_->enter_loop(number, weight_);
   Extrapolation extrapolation(program_, loop, detail_);
+  double stretch = 1;
+  const auto stretch_to = [&](double next) {
+    if (stretch > 1 && next != stretch) observer_->end_window(stretch);
+    if (next > 1 && next != stretch) observer_->begin_window();
+    stretch = next;
+    weight_ = outer_weight * next;
+  };
   do {
     if (number > 0 && steps_ > step_limit_) {
       if (loop.way_out >= 0) waiting_[loop.way_out] |= waiting_[loop.header];
@@ -86,7 +94,7 @@ void WarpWalker::run_loop(int number) {
       break;
     }
     const Mask active = waiting_[loop.header];
-    if (number > 0) weight_ = outer_weight * extrapolation.begin_iteration({registers_, margins_, active, work_});
+    if (number > 0) stretch_to(extrapolation.begin_iteration({registers_, margins_, active, work_}));
     iterations_[number] = extrapolation.iterations();
     exact_ = exact_ && extrapolation.exact();
     for (const auto& [index, is_loop] : loop.items) {
@@ -94,7 +102,7 @@ void WarpWalker::run_loop(int number) {
       is_loop ? run_loop(index) : run_block(index);
     }
   } while (number > 0 && waiting_[loop.header] != 0);
-  weight_ = outer_weight;
+  stretch_to(1);
 }
 
 /// The lanes for which the instruction's predicate holds. Where that is unknown, about half of them.
@@ -136,7 +144,6 @@ void WarpWalker::run_block(int number) {
     }
   }
   if (block.next >= 0) waiting_[block.next] |= active;
-  if (detail_ == Detail::full) observer_->leave(number, weight_);
 }
 
 void WarpWalker::write(const Instruction& instruction, size_t result, const Lanes& lanes, Mask active) {
@@ -182,9 +189,9 @@ void WarpWalker::access(int index, Mask active) {
   if (instruction.observed > detail_) return;
   doubts_.unknown_address |= known != active;
   if (instruction.rows > 0) return report_matrix(index, space, request);
-  if (instruction.merged_width > 0) {
+  if (instruction.merged_width > request.width) {
     request.width = instruction.merged_width;
-    for (uint64_t& address : request.addresses) address += instruction.merged_offset - instruction.offset;
+    for (uint64_t& address : request.addresses) address &= 0 - static_cast<uint64_t>(request.width);
   }
   observer_->access(index, space, request, exact_ && known == active && instruction.op != Op::async_copy, weight_);
 }

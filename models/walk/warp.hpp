@@ -17,8 +17,10 @@ class Observer {
   /// `space` is never generic, and `exact` is whether the real kernel certainly makes this request.
   virtual void access(int /*instruction*/, Space /*space*/, const Request& /*request*/, bool /*exact*/,
                       double /*weight*/) {}
-  /// After the accesses of the block. Only at full detail.
-  virtual void leave(int /*block*/, double /*weight*/) {}
+  virtual void enter_loop(int /*loop*/, double /*weight*/) {}
+  /// Around the iterations that stand for `stretch` times as many.
+  virtual void begin_window() {}
+  virtual void end_window(double /*stretch*/) {}
 };
 
 /// What a walk had to guess.

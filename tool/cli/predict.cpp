@@ -68,7 +68,7 @@ Json reasons_json(const Prediction& prediction) {
          {"factor", rounded(hazard.spent / hazard.needed)}});
   const double blocks = model::typical_blocks(counts);
   const auto total = [&](double each) { return std::round(each * blocks); };
-  json["counts"] = {{"instructions", total(counts.issued + price.traffic.spill_instructions)},
+  json["counts"] = {{"instructions", total(model::sum_of(counts.phases).issued)},
                     {"shared_wavefronts", total(counts.shared_wavefronts)},
                     {"global_wavefronts", total(counts.global_wavefronts)},
                     {"load_sectors", total(counts.load_sectors)},

@@ -18,6 +18,7 @@ Json trial_json(const Result& result, const Trial& trial) {
                {"stage", kFidelities.at(static_cast<size_t>(trial.fidelity))},
                {"status", to_string(trial.status)}};
   json[trial.ok() ? "time_ms" : "reason"] = trial.ok() ? Json(trial.time_ms) : Json(trial.detail);
+  if (trial.ok()) json.update({{"seconds", rounded(trial.seconds)}, {"compiled", trial.compiled}});
   return json;
 }
 

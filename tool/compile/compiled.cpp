@@ -57,8 +57,8 @@ Resources resources_in(std::string_view log, std::string_view symbol) {
   const size_t begin = log.find(std::string(kEntry).append(symbol).append("'"));
   if (begin == std::string_view::npos) return {};
   const std::string_view own = log.substr(begin, log.find(kEntry, begin + 1) - begin);
-  return {number_before(own, " registers"), number_before(own, " bytes smem"), number_before(own, " bytes stack frame"),
-          number_before(own, " bytes spill stores"), number_before(own, " bytes spill loads")};
+  return {number_before(own, " registers"), number_before(own, " bytes smem"),
+          number_before(own, " bytes stack frame")};
 }
 
 std::string first_error(std::string_view log) {

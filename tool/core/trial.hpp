@@ -21,8 +21,6 @@ struct Resources {
   int registers = 0;
   int shared_bytes = 0;
   int local_bytes = 0;  ///< The stack frame, spills included.
-  int spill_store_bytes = 0;
-  int spill_load_bytes = 0;
 };
 
 struct Trial {
@@ -33,6 +31,8 @@ struct Trial {
   double noise_ms = 0;    ///< The standard error of the time.
   bool verified = false;  ///< Its outputs matched the default's on a GPU.
   std::string detail;     ///< The limiter of a prediction, or why the trial failed.
+  double seconds = 0;     ///< That the search had taken by the end of this trial.
+  int64_t compiled = 0;   ///< Variants, likewise.
 
   bool ok() const { return status == Status::ok; }
 };

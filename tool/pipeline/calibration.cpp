@@ -19,6 +19,15 @@ constexpr int64_t kFullBlock = 1024;
 /// A dependent FFMA issues every fourth cycle on every GPU since sm_70, which makes it the clock.
 constexpr double kFmaCycles = 4;
 
+/// That of the smooth maximum which makes `both` of two bounds. It shows best where the two are equal.
+double exponent_for(double first, double second, double both) {
+  constexpr double kSharpest = 16, kStep = 0.05;
+  double exponent = 1;
+  while (exponent < kSharpest && std::pow(first / both, exponent) + std::pow(second / both, exponent) > 1)
+    exponent += kStep;
+  return exponent;
+}
+
 class Calibration {
  public:
   explicit Calibration(Workbench& bench)
@@ -46,9 +55,11 @@ class Calibration {
     gpu_.clock_mhz = 1000 * 128 * kFmaCycles / per_rep({"fp32_latency", 1, 32}, 2000) * loop_correction();
     measure_pipes();
     measure_latencies();
-    measure_bandwidths();
-    measure_overlap();
     measure_launches();
+    measure_dram();
+    measure_caches();
+    measure_atomics();
+    measure_latency_overlap();
     return gpu_;
   }
 
@@ -111,13 +122,42 @@ class Calibration {
     gpu_.branch_cycles = std::max(1.0, cycles(per_rep({"branch", 1, 32}, 20'000)) - 2 * step);
   }
 
-  void measure_bandwidths() {
+  /// Without the launch itself.
+  double busy_ns(const Benchmark& benchmark, int reps) {
+    return nanoseconds(benchmark, reps) - 1000 * gpu_.kernel_launch_us;
+  }
+
+  void measure_dram() {
+    constexpr int64_t kThreads = 256;
+    constexpr double kStretchBytes = 64;
+    const double bytes = large_ * kWordBytes;
+    const auto read = [&](const char* kernel, uint32_t words, int reps) {
+      return busy_ns({kernel, large_ / 4 / kThreads, kThreads, words}, reps);
+    };
+    const double reading = read("ordered_read", large_, 0);
+    const double copying = busy_ns({"ordered_copy", large_ / 2 / kThreads, kThreads, large_ / 2}, 0);
+    gpu_.dram_read_gbs = bytes / reading;
+    gpu_.dram_write_gbs = bytes / busy_ns({"ordered_write", large_ / kThreads, kThreads}, 0);
+    gpu_.dram_copy_gbs = bytes / copying;
+    gpu_.dram_disorder = std::max(1.0, busy_ns({"drifting_copy", 2 * sms_, kFullBlock, large_ / 2}, 1) / copying);
+
+    // As much arithmetic as takes as long as the reading does, timed on data that stays in L1.
+    constexpr int kTrial = 16;
+    const double at_trial = read("ordered_read", kFullBlock, kTrial);
+    const double each = (read("ordered_read", kFullBlock, 2 * kTrial) - at_trial) / kTrial;
+    const int reps = std::clamp(kTrial + static_cast<int>(std::lround((reading - at_trial) / each)), 1, 1000);
+    gpu_.resource_overlap =
+        exponent_for(reading, read("ordered_read", kFullBlock, reps), read("ordered_read", large_, reps));
+
+    const double shuffled = read("shuffled_read", large_, 0);
+    const double by_bytes = std::min(0.5, std::pow(reading / shuffled, gpu_.resource_overlap));
+    gpu_.dram_rows_per_ns = bytes / kStretchBytes / (shuffled * std::pow(1 - by_bytes, 1 / gpu_.resource_overlap));
+  }
+
+  void measure_caches() {
     const auto rate = [&](const char* kernel, int64_t blocks, uint32_t words, int reps) {
       return words * kWordBytes / per_rep({kernel, blocks, kFullBlock, words}, reps);
     };
-    gpu_.dram_read_gbs = rate("read", 2 * sms_, large_, 1);
-    gpu_.dram_write_gbs = rate("write", 2 * sms_, large_, 1);
-    gpu_.dram_copy_gbs = large_ * kWordBytes / nanoseconds({"copy", large_ / 2 / 256, 256, large_ / 2}, 1);
     // A whole number of passes for every thread.
     const auto even =
         static_cast<uint32_t>(std::max<int64_t>(1, in_l2_ / (4 * sms_ * kFullBlock)) * 4 * sms_ * kFullBlock);
@@ -125,31 +165,35 @@ class Calibration {
     gpu_.l2_write_gbs = rate("write", sms_, even, 200);
     gpu_.sm_read_bytes_per_clock = rate("read", 1, in_l2_, 2) / cycles(1);
     gpu_.sm_write_bytes_per_clock = rate("write", 1, in_l2_, 2) / cycles(1);
-    const auto scattered = [&](const char* kernel) {
-      return 16.0 * 2 * gpu_.sm_count * kFullBlock / per_rep({kernel, 2 * sms_, kFullBlock, in_l2_}, 8);
-    };
-    gpu_.l2_reads_per_ns = scattered("scattered_read");
-    gpu_.l2_writes_per_ns = scattered("scattered_write");
-    gpu_.atomics_per_ns = scattered("scattered_atomic");
-    gpu_.same_address_atomic_ns = per_rep({"same_address_atomic", sms_, 128}, 20) / (16 * 4 * gpu_.sm_count);
+    gpu_.l2_reads_per_ns = scattered_per_ns("scattered_read");
+    gpu_.l2_writes_per_ns = scattered_per_ns("scattered_write");
     gpu_.l1_lines_per_clock = 16.0 * kFullBlock / cycles(per_rep({"many_lines", sms_, kFullBlock}, 50));
   }
 
-  // A stream of reads is bound by latency with few threads, and by bandwidth with many. Where the two bounds meet, how
-  // far the time lies above them gives the exponent.
-  void measure_overlap() {
-    const auto time_with = [&](int64_t warps) {
-      return nanoseconds({"dependent_read", warps * sms_, 32, large_ / 4}, 1);
+  double scattered_per_ns(const char* kernel) {
+    return 16.0 * 2 * gpu_.sm_count * kFullBlock / per_rep({kernel, 2 * sms_, kFullBlock, in_l2_}, 8);
+  }
+
+  void measure_atomics() {
+    const auto each = [&](const char* kernel, uint32_t words) {
+      return per_rep({kernel, sms_, 128, words}, 20) / (16 * 4 * gpu_.sm_count);
     };
-    const double one_warp = time_with(1), by_bandwidth = large_ / 4.0 * kWordBytes / gpu_.dram_read_gbs;
+    constexpr uint32_t kSpread = 256;
+    gpu_.atomics_per_ns = scattered_per_ns("scattered_atomic");
+    gpu_.same_address_atomic_ns = each("same_address_atomic", 1);
+    gpu_.same_address_float_atomic_ns = each("same_address_float_atomic", 1);
+    gpu_.l2_interleave_bytes =
+        kSpread * kWordBytes * std::min(1.0, each("near_atomic", kSpread) / gpu_.same_address_atomic_ns);
+  }
+
+  // A stream of reads is bound by latency with few threads, and by bandwidth with many.
+  void measure_latency_overlap() {
+    const auto time_with = [&](int64_t warps) { return busy_ns({"dependent_read", warps * sms_, 32, large_ / 4}, 1); };
+    const double one_warp = time_with(1);
+    const double by_bandwidth = large_ / 4.0 * kWordBytes / gpu_.dram_read_gbs * gpu_.dram_disorder;
     const auto warps =
         std::clamp<int64_t>(std::llround(one_warp / by_bandwidth), 2, static_cast<int64_t>(gpu_.blocks_per_sm));
-    const double by_latency = one_warp / static_cast<double>(warps),
-                 both = time_with(warps) - 1000 * gpu_.kernel_launch_us;
-    constexpr double kSharpest = 16, kStep = 0.05;
-    for (gpu_.overlap = 1; gpu_.overlap < kSharpest &&
-                           std::pow(by_latency / both, gpu_.overlap) + std::pow(by_bandwidth / both, gpu_.overlap) > 1;)
-      gpu_.overlap += kStep;
+    gpu_.latency_overlap = exponent_for(one_warp / static_cast<double>(warps), by_bandwidth, time_with(warps));
   }
 
   void measure_launches() {

@@ -26,9 +26,7 @@ model::Launch launch_of(const Workload& workload, const Invocation& invocation, 
                        .registers = used.registers,
                        .static_shared_bytes = used.shared_bytes,
                        .dynamic_shared_bytes = invocation.shared_bytes,
-                       .local_bytes = used.local_bytes,
-                       .spill_store_bytes = used.spill_store_bytes,
-                       .spill_load_bytes = used.spill_load_bytes};
+                       .local_bytes = used.local_bytes};
   std::map<std::string, size_t> variables;
   for (const Buffer& buffer : workload.buffers) {
     if (!buffer.variable.empty() && !buffer.as_declared) variables[buffer.variable] = launch.regions.size();

@@ -18,7 +18,7 @@ Variant::Variant(Compiled compiled) : compiled_(std::move(compiled)) {}
 
 const model::Program& Variant::program() const {
   std::call_once(decoded_, [&] {
-    std::optional<model::Program> program = model::load_program(compiled_.ptx, compiled_.symbol);
+    std::optional<model::Program> program = model::load_program(compiled_.ptx, compiled_.cubin, compiled_.symbol);
     if (!program)
       fail_environment(fmt::format("the compiler's PTX has no kernel {}", plain_name(compiled_.symbol)),
                        "use a CUDA Toolkit of version 12 or 13");

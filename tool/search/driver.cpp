@@ -1,7 +1,6 @@
 #include "search/driver.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 namespace winnow {
@@ -33,6 +32,8 @@ std::vector<Trial> Search::record(Evaluator& evaluator, const std::vector<Config
     const Trial* earlier = find(trial.config, highest());
     if (fidelity == Fidelity::confirmed && trial.ok() && trial.time_ms == 0 && earlier)
       trial.time_ms = earlier->time_ms;
+    trial.seconds = elapsed();
+    trial.compiled = compiled();
     state_.tried[{fidelity, trial.config}] = trials_.size();
     trials_.push_back(trial);
   }
@@ -57,14 +58,17 @@ std::vector<Trial> Search::evaluate(const Proposal& proposal) {
   return fresh.empty() || !evaluator ? std::vector<Trial>() : record(*evaluator, fresh, proposal.fidelity);
 }
 
+double Search::elapsed() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
 void Search::extend(int64_t measurements, int64_t compilations) {
   state_.measurements_left += std::min(measurements, kUnlimited - state_.measurements_left);
   state_.compilations_left += std::min(compilations, kUnlimited - state_.compilations_left);
 }
 
 void Search::run(Strategy& strategy) {
-  const auto start = std::chrono::steady_clock::now();
-  const auto elapsed = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
+  start_ = std::chrono::steady_clock::now();
   const auto step = [&](const Proposal& proposal) {
     const size_t chunk = std::isinf(seconds_) ? proposal.configs.size() : kBetweenClockReadings;
     for (size_t i = 0; i < proposal.configs.size() && (i == 0 || elapsed() < seconds_); i += chunk) {

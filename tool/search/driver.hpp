@@ -1,6 +1,7 @@
 // The one search loop. It owns budgets, seeds, duplicates and confirmation; strategies only propose.
 #pragma once
 
+#include <chrono>
 #include <limits>
 
 #include "search/strategy.hpp"
@@ -49,6 +50,7 @@ class Search {
 
  private:
   std::vector<Trial> record(Evaluator& evaluator, const std::vector<Config>& configs, Fidelity fidelity);
+  double elapsed() const;
 
   Ladder ladder_;
   double seconds_;
@@ -56,6 +58,7 @@ class Search {
   SearchState state_;
   std::vector<Trial> trials_;
   int64_t measured_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace winnow

@@ -9,21 +9,17 @@
 namespace winnow {
 namespace {
 
-static double K(const char* n, double d) {
-  const char* v = getenv(n);
-  return v ? atof(v) : d;
-}
-
 // Times are logarithms throughout, so a difference of 0.1 is about 10%.
 constexpr size_t kPool = 4096;        ///< Configurations that are considered, beside the neighbours of good ones.
 constexpr size_t kMostScored = 1024;  ///< By the surrogate, for one batch.
 constexpr size_t kMostFitted = 320;
 constexpr size_t kFirstBatch = 16, kBatch = 8;
 constexpr size_t kMostPredictions = 640;
-const double kKeptForLater = K("KEEP", 0.25);     ///< Of the compilations, for the neighbours of what measures best.
-const double kWorthCompiling = K("WORTH", 0.03);  ///< Slower than the best, since the model errs by about as much.
-const double kSlowest = K("SLOW", 1.0);           ///< How much slower than that a configuration is does not matter.
-const double kCompileOptimism = K("COPT", 2), kMeasureOptimism = K("MOPT", 1.5);  ///< In standard deviations.
+constexpr double kKeptForLater = 0.25;  ///< Of the compilations, for the neighbours of what measures best.
+/// Slower than the best: the model errs by about the first, and a step from a fast variant often gains the second.
+constexpr double kWorthCompiling = 0.08, kWorthCompilingNearby = 0.3;
+constexpr double kSlowest = 0.5;  ///< How much slower than that a configuration is does not matter.
+constexpr double kCompileOptimism = 2, kMeasureOptimism = 1.5;  ///< In standard deviations.
 
 class ModelStrategy : public Strategy {
  public:
@@ -37,7 +33,8 @@ class ModelStrategy : public Strategy {
   Proposal ask(SearchState& state) override {
     if (!features_) return start(state);
     if (exploring_) {
-      const size_t batch = std::max(kBatch, predicted_.size() / 6);
+      // Large batches keep many compilers busy, and small ones make the most of a small budget.
+      const size_t batch = std::max(std::clamp<size_t>(kept_ / 2, kBatch, kFirstBatch), predicted_.size() / 6);
       if (std::vector<Config> next = worth_predicting(state, batch, kept_, {}); !next.empty())
         return {Fidelity::predicted, std::move(next)};
       exploring_ = false;
@@ -48,8 +45,8 @@ class ModelStrategy : public Strategy {
     if (measured_.size() >= next_look_ && state.measurements_left > 0) {
       const auto share = static_cast<size_t>(
           std::clamp<int64_t>(state.compilations_left / std::max<int64_t>(1, state.measurements_left / 3), 1, kBatch));
-      next_look_ = measured_.size() + 3;
-      if (std::vector<Config> next = worth_predicting(state, share, 0, leaders(measured_, 2)); !next.empty())
+      next_look_ = measured_.size() + 1;
+      if (std::vector<Config> next = worth_predicting(state, share, 0, leaders(measured_, 3)); !next.empty())
         return {Fidelity::predicted, std::move(next)};
     }
     return {Fidelity::measured, worth_measuring()};
@@ -116,8 +113,7 @@ class ModelStrategy : public Strategy {
   std::vector<Point> residual_points(std::span<const Config> configs, std::span<const double> predictions) const {
     std::vector<Point> points = points_of(configs);
     const double best = best_of(predicted_);
-    for (size_t i = 0; i < points.size(); ++i)
-      points[i].push_back(K("RP", 1) * std::min(predictions[i] - best, 2 * kSlowest));
+    for (size_t i = 0; i < points.size(); ++i) points[i].push_back(std::min(predictions[i] - best, 2 * kSlowest));
     return points;
   }
 
@@ -176,7 +172,8 @@ class ModelStrategy : public Strategy {
       for (size_t i = 0; const Belief& residual : residual_->predict(residual_points(configs, means)))
         beliefs[i++].mean += residual.mean;
     }
-    const double threshold = best_of(around.empty() ? predicted_ : measured_) + kWorthCompiling;
+    const double threshold =
+        around.empty() ? best_of(predicted_) + kWorthCompiling : best_of(measured_) + kWorthCompilingNearby;
     std::vector<Config> chosen;
     std::set<Config> variants;
     std::vector<bool> taken(configs.size());
@@ -223,10 +220,9 @@ class ModelStrategy : public Strategy {
   std::vector<Config> pool_;
   std::optional<Features> features_;
   Times predicted_, measured_;  ///< Infinite for a failure.
-  std::unique_ptr<Surrogate> surrogate_ =
-      make_gaussian_process({.prior_spread = 0.3, .roughness = K("SR", 0.02), .length = K("SL", 1)});
-  std::unique_ptr<Surrogate> residual_ = make_gaussian_process(
-      {.prior_spread = K("RS", 0.1), .roughness = K("RR", 0.05), .length = K("RL", 1), .fits_lengths = K("RF", 0) > 0});
+  std::unique_ptr<Surrogate> surrogate_ = make_gaussian_process({.prior_spread = 0.3, .roughness = 0.02, .length = 1});
+  std::unique_ptr<Surrogate> residual_ =
+      make_gaussian_process({.prior_spread = 0.1, .roughness = 0.05, .length = 0.5, .fits_lengths = false});
   bool exploring_ = true;
   int64_t kept_ = 0;
   size_t next_look_ = 4;
