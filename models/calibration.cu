@@ -110,26 +110,19 @@ BENCHMARK(drifting_copy) { EACH_WORD data[words + at] = data[at]; }
 // Each thread makes one trip to memory, so that addresses reach DRAM in the order in which blocks start.
 BENCHMARK(ordered_copy) { data[words + thread_number()] = data[thread_number()]; }
 BENCHMARK(ordered_write) { data[thread_number()] = make_uint4(0, 0, 0, reps >> 30); }
-// A thread reads four words and then does 16 FMAs in each repetition.
-BENCHMARK(ordered_read) {
-  float x[4];
-  TIMES(4) {
-    const uint4 word = data[((blockIdx.x * 4 + i) * blockDim.x + threadIdx.x) & (words - 1)];
-    x[i] = __uint_as_float(word.x | word.y | word.z | word.w);
-  }
-  EACH_REP TIMES(16) asm volatile("fma.rn.f32 %0, %0, %0, %0;" : "+f"(x[i % 4]));
-  keep(data, __float_as_uint(x[0] + x[1] + x[2] + x[3]));
-}
-// The same words in stretches of 64 bytes, each far from the one before.
-BENCHMARK(shuffled_read) {
+// Each thread reads four words: in order, or in stretches of 64 bytes that are each far from the one before.
+template <unsigned Spread>
+__device__ void read_four(uint4* data, unsigned words) {
   unsigned sum = 0;
   TIMES(4) {
     const unsigned at = (blockIdx.x * 4 + i) * blockDim.x + threadIdx.x;
-    const uint4 word = data[(at / 4 * 2654435761u * 4 + at % 4) & (words - 1)];
+    const uint4 word = data[(at / 4 * Spread * 4 + at % 4) & (words - 1)];
     sum += word.x | word.y | word.z | word.w;
   }
   keep(data, sum);
 }
+BENCHMARK(ordered_read) { read_four<1>(data, words); }
+BENCHMARK(shuffled_read) { read_four<2654435761u>(data, words); }
 
 // Each thread makes 16 accesses in each repetition, and no two lanes share a line.
 #define SCATTERED(access)                                                                                 \

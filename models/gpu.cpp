@@ -61,7 +61,7 @@ std::vector<std::pair<std::string, double*>> facts_of(Gpu& gpu) {
       FACT(same_address_atomic_ns), FACT(same_address_float_atomic_ns), FACT(l2_interleave_bytes),
       FACT(l1_lines_per_clock), FACT(block_launch_ns), FACT(warp_launch_cycles), FACT(kernel_launch_us),
       FACT(shared_cycles), FACT(l1_cycles), FACT(l2_cycles), FACT(dram_cycles), FACT(l2_slowest_cycles),
-      FACT(dram_slowest_cycles), FACT(latency_overlap), FACT(resource_overlap), FACT(barrier_cycles),
+      FACT(dram_slowest_cycles), FACT(overlap), FACT(barrier_cycles),
       FACT(branch_cycles), FACT(block_turnaround_cycles)};
   // clang-format on
 #undef FACT

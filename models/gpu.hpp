@@ -43,9 +43,8 @@ struct Gpu {
   double barrier_cycles = 0, branch_cycles = 0;
   double block_turnaround_cycles = 0;  ///< From the end of a block to the start of the next in its place.
 
-  /// Exponents: two bounds that are equally tight take 2^(1/overlap) times as long as one. The first is for the
-  /// latency of a warp and a resource, the second for two resources.
-  double latency_overlap = 0, resource_overlap = 0;
+  /// Two bounds that are equally tight take 2^(1/overlap) times as long as one.
+  double overlap = 0;
 };
 
 /// Every number of a description, by its key in the file.

@@ -11,17 +11,6 @@ namespace {
 
 constexpr double kSchedulers = 4, kSector = 32;
 
-double smooth_max(std::initializer_list<double> values, double exponent) {
-  double sum = 0;
-  for (const double value : values) sum += std::pow(value, exponent);
-  return std::pow(sum, 1 / exponent);
-}
-
-/// What has `whole` as its smooth maximum with `part`.
-double beyond(double whole, double part, double exponent) {
-  return std::pow(std::max(0.0, std::pow(whole, exponent) - std::pow(part, exponent)), 1 / exponent);
-}
-
 /// Cycles that each resource needs.
 struct Demands {
   double issue = 0;
@@ -65,10 +54,9 @@ class Pricer {
 
   /// A block's latency already has what that block itself asks of its SM.
   double combine(const Demands& wave) const {
-    const double busy =
-        smooth_max({wave.arithmetic(), wave.l1, wave.l2, wave.dram, wave.atomics}, gpu_.resource_overlap);
-    const double of_others = beyond(busy, own_cycles(own_demands(whole_, 1)), gpu_.latency_overlap);
-    return std::max(wave.launch, smooth_max({of_others, wave.latency}, gpu_.latency_overlap));
+    const double busy = smooth_max({wave.arithmetic(), wave.l1, wave.l2, wave.dram, wave.atomics});
+    const double of_others = beyond(busy, own_cycles(own_demands(whole_, 1)));
+    return std::max(wave.launch, smooth_max({of_others, wave.latency}));
   }
 
   /// Where blocks differ, the longest may start at any time, and the others do not wait for it.
@@ -78,6 +66,17 @@ class Pricer {
 
  private:
   double cycles(double nanoseconds) const { return nanoseconds * gpu_.clock_mhz / 1000; }
+
+  double smooth_max(std::initializer_list<double> values) const {
+    double sum = 0;
+    for (const double value : values) sum += std::pow(value, gpu_.overlap);
+    return std::pow(sum, 1 / gpu_.overlap);
+  }
+
+  /// What has `whole` as its smooth maximum with `part`.
+  double beyond(double whole, double part) const {
+    return std::pow(std::max(0.0, std::pow(whole, gpu_.overlap) - std::pow(part, gpu_.overlap)), 1 / gpu_.overlap);
+  }
 
   /// Of an SM's own resources, for one phase of `resident` average blocks.
   Demands own_demands(const Phase& phase, double resident) const {
@@ -102,9 +101,7 @@ class Pricer {
     return wave;
   }
 
-  double own_cycles(const Demands& own) const {
-    return smooth_max({own.arithmetic(), own.l1, own.port}, gpu_.resource_overlap);
-  }
+  double own_cycles(const Demands& own) const { return smooth_max({own.arithmetic(), own.l1, own.port}); }
 
   /// One average block with an SM to itself. In each phase, a warp waits for its own results and for the other warps.
   double time_block() const {
@@ -114,8 +111,8 @@ class Pricer {
       const Demands own = own_demands(counts_.phases[i], 1);
       const double one_warp =
           std::max(own.arithmetic() / std::ceil(launch_.warps() / kSchedulers), own.l1 / launch_.warps());
-      const double of_others = beyond(own_cycles(own), std::min(waiting, one_warp), gpu_.latency_overlap);
-      total += smooth_max({waiting, of_others}, gpu_.latency_overlap);
+      const double of_others = beyond(own_cycles(own), std::min(waiting, one_warp));
+      total += smooth_max({waiting, of_others});
     }
     return total;
   }
@@ -127,8 +124,7 @@ class Pricer {
     };
     return smooth_max(
         {one_way(traffic_.l2_read_sectors, traffic_.l2_read_requests, gpu_.l2_read_gbs, gpu_.l2_reads_per_ns),
-         one_way(traffic_.l2_write_sectors, traffic_.l2_write_requests, gpu_.l2_write_gbs, gpu_.l2_writes_per_ns)},
-        gpu_.latency_overlap);
+         one_way(traffic_.l2_write_sectors, traffic_.l2_write_requests, gpu_.l2_write_gbs, gpu_.l2_writes_per_ns)});
   }
 
   /// As far as reads and writes are mixed, they go at the rate of a copy. Blocks start in order, but their warps drift
@@ -139,8 +135,7 @@ class Pricer {
         2 * mixed / gpu_.dram_copy_gbs + (read - mixed) / gpu_.dram_read_gbs + (written - mixed) / gpu_.dram_write_gbs;
     const double in_step = 1 / std::sqrt(std::max(1.0, warp_.round_trips));
     const double rows = traffic_.dram_runs - in_step * traffic_.dram_continued_runs;
-    return smooth_max({in_order * std::lerp(gpu_.dram_disorder, 1.0, in_step), rows / gpu_.dram_rows_per_ns},
-                      gpu_.resource_overlap);
+    return smooth_max({in_order * std::lerp(gpu_.dram_disorder, 1.0, in_step), rows / gpu_.dram_rows_per_ns});
   }
 
   const Counts& counts_;

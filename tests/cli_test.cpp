@@ -134,3 +134,15 @@ TEST_CASE("the exit status says whose fault it is") {
   CHECK(status({"tune", file, "--strategy", "radnom"}, "did you mean 'random'?") == 2);
   CHECK(status({"tune", file, "--measure", "local"}, "no GPU") == 3);
 }
+
+// Both files were written by a build of kernels/example on an H100. They stay as they are in every later release.
+TEST_CASE("the lock file from an H100 gives the same tables without a GPU") {
+  const Scratch scratch;
+  scratch.write("winnow.lock.json", read_file(in_tree("tests/data/example.h100-sxm.lock.json")));
+  std::string tables;
+  for (const std::string name : {"transpose", "sgemm", "stencil3d", "reduce", "conv2d"}) {
+    scratch.must(scratch.winnow({"generate", in_tree("kernels/" + name + ".cu"), "-o", "out"}));
+    tables += scratch.read("out/" + name + ".winnow.hpp");
+  }
+  CHECK(tables == read_file(in_tree("tests/data/example.h100-sxm.tables.txt")));
+}

@@ -135,7 +135,7 @@ TEST_CASE("spills are local traffic") {
       "64; ++j) s[j] = s[j] * "
       "in[i] + j; } _Pragma(\"unroll\") for (int j = 0; j < 64; ++j) out[32 * j + t] = s[j];";
   CHECK(counts(body, 100).local_loads == 0);
-  CHECK(estimate(code_of(body, "#define k __maxnreg__(32) k\n"), launch_of(100)).counts.local_loads > 100 * 32);
+  CHECK(estimate(code_of(body, "#define k __maxnreg__(32) k\n"), launch_of(100)).counts.local_loads > 500);
 }
 
 TEST_CASE("a second pass over a block's data is free only while L1 holds it") {

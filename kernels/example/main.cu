@@ -77,7 +77,9 @@ std::vector<float> run(const Case& one, float* out, const float* in) {
 std::vector<Case> cases() {
   const auto convolve = [](int width, int height) {
     return [=](float* out, const float* in) {
-      float filter[81];
+      // Pinned, so that the launcher's copy of it takes a steady time.
+      static float* filter = nullptr;
+      if (filter == nullptr) require(cudaMallocHost(&filter, 81 * sizeof(float)));
       for (int i = 0; i < 81; ++i) filter[i] = 1.0f / static_cast<float>(i + 1);
       run_conv2d(out, in, filter, width, height);
     };

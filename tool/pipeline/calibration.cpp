@@ -59,7 +59,6 @@ class Calibration {
     measure_dram();
     measure_caches();
     measure_atomics();
-    measure_latency_overlap();
     return gpu_;
   }
 
@@ -131,27 +130,18 @@ class Calibration {
     constexpr int64_t kThreads = 256;
     constexpr double kStretchBytes = 64;
     const double bytes = large_ * kWordBytes;
-    const auto read = [&](const char* kernel, uint32_t words, int reps) {
-      return busy_ns({kernel, large_ / 4 / kThreads, kThreads, words}, reps);
-    };
-    const double reading = read("ordered_read", large_, 0);
+    const auto read = [&](const char* kernel) { return busy_ns({kernel, large_ / 4 / kThreads, kThreads, large_}, 0); };
+    const double reading = read("ordered_read");
     const double copying = busy_ns({"ordered_copy", large_ / 2 / kThreads, kThreads, large_ / 2}, 0);
     gpu_.dram_read_gbs = bytes / reading;
     gpu_.dram_write_gbs = bytes / busy_ns({"ordered_write", large_ / kThreads, kThreads}, 0);
     gpu_.dram_copy_gbs = bytes / copying;
     gpu_.dram_disorder = std::max(1.0, busy_ns({"drifting_copy", 2 * sms_, kFullBlock, large_ / 2}, 1) / copying);
 
-    // As much arithmetic as takes as long as the reading does, timed on data that stays in L1.
-    constexpr int kTrial = 16;
-    const double at_trial = read("ordered_read", kFullBlock, kTrial);
-    const double each = (read("ordered_read", kFullBlock, 2 * kTrial) - at_trial) / kTrial;
-    const int reps = std::clamp(kTrial + static_cast<int>(std::lround((reading - at_trial) / each)), 1, 1000);
-    gpu_.resource_overlap =
-        exponent_for(reading, read("ordered_read", kFullBlock, reps), read("ordered_read", large_, reps));
-
-    const double shuffled = read("shuffled_read", large_, 0);
-    const double by_bytes = std::min(0.5, std::pow(reading / shuffled, gpu_.resource_overlap));
-    gpu_.dram_rows_per_ns = bytes / kStretchBytes / (shuffled * std::pow(1 - by_bytes, 1 / gpu_.resource_overlap));
+    measure_overlap();
+    const double shuffled = read("shuffled_read");
+    const double by_bytes = std::min(0.5, std::pow(reading / shuffled, gpu_.overlap));
+    gpu_.dram_rows_per_ns = bytes / kStretchBytes / (shuffled * std::pow(1 - by_bytes, 1 / gpu_.overlap));
   }
 
   void measure_caches() {
@@ -187,13 +177,13 @@ class Calibration {
   }
 
   // A stream of reads is bound by latency with few threads, and by bandwidth with many.
-  void measure_latency_overlap() {
+  void measure_overlap() {
     const auto time_with = [&](int64_t warps) { return busy_ns({"dependent_read", warps * sms_, 32, large_ / 4}, 1); };
     const double one_warp = time_with(1);
     const double by_bandwidth = large_ / 4.0 * kWordBytes / gpu_.dram_read_gbs * gpu_.dram_disorder;
     const auto warps =
         std::clamp<int64_t>(std::llround(one_warp / by_bandwidth), 2, static_cast<int64_t>(gpu_.blocks_per_sm));
-    gpu_.latency_overlap = exponent_for(one_warp / static_cast<double>(warps), by_bandwidth, time_with(warps));
+    gpu_.overlap = exponent_for(one_warp / static_cast<double>(warps), by_bandwidth, time_with(warps));
   }
 
   void measure_launches() {

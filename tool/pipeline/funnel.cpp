@@ -78,6 +78,7 @@ void Funnel::search() {
                            scenario_->allowed.size().count == 0 ? "allowed by the where clauses and assertions"
                                                                 : "within the GPU's launch limits"),
                "loosen the clauses, or list other values");
+  if (auto* live = dynamic_cast<Measurer*>(measurer_.get())) live->start();
   search_->run(*make_strategy(scenario_->bench.settings().strategy, strategy_options(*scenario_, search_->highest())));
   search_->extend(kept_back_, kept_back_);
   search_seconds_ = clock.seconds();

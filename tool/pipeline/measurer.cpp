@@ -62,8 +62,13 @@ Trial Measurer::measure(const Config& config) {
   return *trial;
 }
 
+void Measurer::start() {
+  started_ = std::async(std::launch::async, [this] { measure(default_config(scenario_.kernel)); });
+}
+
 // Compilations run ahead in parallel, while timings take their turns in order.
 std::vector<Trial> Measurer::evaluate(std::span<const Config> configs, Fidelity fidelity) {
+  if (started_.valid()) started_.get();
   std::future<void> compiling = std::async(std::launch::async, [&] {
     parallel_for(configs.size(), scenario_.bench.settings().jobs,
                  [&](size_t i) { failure_before_launch(scenario_, configs[i], fidelity); });

@@ -8,6 +8,8 @@ namespace winnow {
 class Measurer : public Evaluator {
  public:
   Measurer(Scenario& scenario, GpuSession& session) : scenario_(scenario), session_(session) {}
+  /// Times the default in the background, into the cache: it sets the workload up, which takes a while.
+  void start();
   std::vector<Trial> evaluate(std::span<const Config> configs, Fidelity fidelity) override;
 
  private:
@@ -18,6 +20,7 @@ class Measurer : public Evaluator {
   GpuSession::SettingPtr setting_;
   std::string context_;  ///< What a measurement depends on, beside its configuration.
   double best_ms_ = 0;
+  std::future<void> started_;
 };
 
 Trial trial_of(const Config& config, Fidelity fidelity, const worker::Outcome& outcome);

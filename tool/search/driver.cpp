@@ -77,14 +77,17 @@ void Search::run(Strategy& strategy) {
     }
   };
   step({Fidelity::predicted, {state_.space.defaults()}});
-  step({Fidelity::measured, {state_.space.defaults()}});
+  // The default is the first to be timed, but only once predictions have had their turn: the GPU takes time to start.
+  const Proposal standard{Fidelity::measured, {state_.space.defaults()}};
   while (elapsed() < seconds_ && (!ladder_.measured || state_.measurements_left > 0)) {
     // Half of a time budget is kept for measuring.
     if (ladder_.measured && ladder_.predicted && elapsed() > seconds_ / 2) state_.compilations_left = 0;
     const Proposal proposal = strategy.ask(state_);
     if (proposal.configs.empty()) break;
+    if (proposal.fidelity == Fidelity::measured) step(standard);
     step(proposal);
   }
+  step(standard);
 }
 
 const Trial* Search::find(const Config& config, Fidelity limit) const {

@@ -10,7 +10,7 @@ namespace winnow {
 
 inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
-/// The default configuration is evaluated first, and counts against none of these.
+/// The default configuration is evaluated first at each fidelity, and counts against none of these.
 struct Budget {
   int64_t measurements = kUnlimited;
   int64_t compilations = kUnlimited;

@@ -15,10 +15,12 @@ constexpr size_t kMostScored = 1024;  ///< By the surrogate, for one batch.
 constexpr size_t kMostFitted = 320;
 constexpr size_t kFirstBatch = 16, kBatch = 8;
 constexpr size_t kMostPredictions = 640;
-constexpr double kKeptForLater = 0.25;  ///< Of the compilations, for the neighbours of what measures best.
-/// Slower than the best: the model errs by about the first, and a step from a fast variant often gains the second.
-constexpr double kWorthCompiling = 0.08, kWorthCompilingNearby = 0.3;
-constexpr double kSlowest = 0.5;  ///< How much slower than that a configuration is does not matter.
+/// Timing starts after this many compilations, or three quarters of the budget: the rest are spent with its help.
+constexpr int64_t kBeforeTiming = 48;
+/// Slower than the best prediction, or the best timing: the model errs by about the first, and a variant's registers
+/// can make it differ from its neighbours by the second.
+constexpr double kWorthCompiling = 0.08, kWorthCompilingLater = 0.2;
+constexpr double kSlowest = 0.7;  ///< How much slower than that a configuration is does not matter.
 constexpr double kCompileOptimism = 2, kMeasureOptimism = 1.5;  ///< In standard deviations.
 
 class ModelStrategy : public Strategy {
@@ -41,11 +43,11 @@ class ModelStrategy : public Strategy {
     }
     if (options_.highest == Fidelity::predicted) return {};
     fit_residual();
-    // Timings show where the model errs, and so which neighbours of the leaders deserve a compilation after all.
+    // Timings show where the model errs, and so which other configurations deserve a compilation after all.
     if (measured_.size() >= next_look_ && state.measurements_left > 0) {
-      const auto share = static_cast<size_t>(
-          std::clamp<int64_t>(state.compilations_left / std::max<int64_t>(1, state.measurements_left / 3), 1, kBatch));
-      next_look_ = measured_.size() + 1;
+      const auto share = static_cast<size_t>(std::clamp<int64_t>(
+          state.compilations_left / std::max<int64_t>(1, state.measurements_left / 3), 1, kFirstBatch));
+      next_look_ = measured_.size() + 2;
       if (std::vector<Config> next = worth_predicting(state, share, 0, leaders(measured_, 3)); !next.empty())
         return {Fidelity::predicted, std::move(next)};
     }
@@ -61,7 +63,7 @@ class ModelStrategy : public Strategy {
     features_.emplace(state.space, options_.hints, pool_);
     if (pool_.empty()) return {};
     if (options_.highest != Fidelity::predicted)
-      kept_ = static_cast<int64_t>(kKeptForLater * static_cast<double>(state.compilations_left));
+      kept_ = std::max(state.compilations_left - kBeforeTiming, state.compilations_left / 4);
     const size_t count = pool_.size() <= 2 * kFirstBatch
                              ? pool_.size()
                              : std::clamp<size_t>(state.compilations_left / 3, 1, kFirstBatch);
@@ -146,7 +148,7 @@ class ModelStrategy : public Strategy {
     surrogate_->fit(points_of(configs), times);
   }
 
-  /// With `around`, only the neighbours of those, and the residual counts too.
+  /// `around` are the fastest timed so far, if any. Then the residual counts too.
   std::vector<Config> worth_predicting(SearchState& state, size_t count, int64_t kept,
                                        const std::vector<Config>& around) {
     if (around.empty() && predicted_.size() >= kMostPredictions) return {};
@@ -158,8 +160,7 @@ class ModelStrategy : public Strategy {
     for (const Config& leader : around.empty() ? leaders(predicted_, 4) : around)
       for (const Config& neighbour : state.space.neighbours(leader))
         if (open.size() < kMostScored / 2 && is_open(neighbour)) open.insert(neighbour);
-    for (size_t i = 0, first = draw(state.random, pool_.size());
-         around.empty() && i < pool_.size() && open.size() < kMostScored; ++i)
+    for (size_t i = 0, first = draw(state.random, pool_.size()); i < pool_.size() && open.size() < kMostScored; ++i)
       if (const Config& config = pool_[(first + i) % pool_.size()]; is_open(config)) open.insert(config);
     if (open.empty()) return {};
 
@@ -173,7 +174,7 @@ class ModelStrategy : public Strategy {
         beliefs[i++].mean += residual.mean;
     }
     const double threshold =
-        around.empty() ? best_of(predicted_) + kWorthCompiling : best_of(measured_) + kWorthCompilingNearby;
+        around.empty() ? best_of(predicted_) + kWorthCompiling : best_of(measured_) + kWorthCompilingLater;
     std::vector<Config> chosen;
     std::set<Config> variants;
     std::vector<bool> taken(configs.size());
