@@ -3,6 +3,7 @@ project(Winnow VERSION 0.1.0 DESCRIPTION "A build-time auto-tuner for CUDA" LANG
 
 option(WINNOW_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WINNOW_WERROR "Treat warnings as errors" OFF)
+option(WINNOW_SANITIZE "Build with ASan and UBSan, and for libFuzzer; needs Clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -23,6 +24,11 @@ target_compile_options(winnow_options INTERFACE -Wall -Wextra -Wno-missing-field
                        # The model's speed is part of the product, whatever the user's build type.
                        $<$<CONFIG:>:-O2>)
 target_link_options(winnow_options INTERFACE -Wl,--gc-sections ${WINNOW_LINKER_FLAGS})
+if(WINNOW_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  target_compile_options(winnow_options INTERFACE ${sanitizers} -gline-tables-only)
+  target_link_options(winnow_options INTERFACE ${sanitizers})
+endif()
 
 # winnow_library(NAME SOURCES... [USES libraries...])
 function(winnow_library name)

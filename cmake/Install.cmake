@@ -13,3 +13,13 @@ install(FILES cmake/WinnowConfig.cmake cmake/WinnowTune.cmake "${PROJECT_BINARY_
 export(EXPORT WinnowTargets NAMESPACE Winnow:: FILE "${PROJECT_BINARY_DIR}/WinnowTargets.cmake")
 configure_file(cmake/WinnowConfig.cmake WinnowConfig.cmake COPYONLY)
 configure_file(cmake/WinnowTune.cmake WinnowTune.cmake COPYONLY)
+
+# `cpack` in the build folder makes an archive, and with -G DEB a Debian package.
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_NAME winnow)
+  set(CPACK_PACKAGE_CONTACT Winnow)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  include(CPack)
+endif()

@@ -1,15 +1,17 @@
 find_package(doctest REQUIRED)
 
 add_executable(winnow-tests main.cpp support.cpp build_test.cpp cli_test.cpp compile_test.cpp expr_test.cpp
-  frontend_test.cpp generated_test.cpp gpu_test.cpp guards_test.cpp measure_test.cpp model_test.cpp quality_test.cpp
-  search_test.cpp space_test.cpp store_test.cpp)
+  faults_test.cpp frontend_test.cpp fuzz_test.cpp fuzz/targets.cpp
+  generated_test.cpp gpu_test.cpp guards_test.cpp measure_test.cpp model_test.cpp programs_test.cpp
+  quality_test.cpp search_test.cpp space_test.cpp store_test.cpp)
 target_link_libraries(winnow-tests PRIVATE winnow_pipeline doctest::doctest)
 target_include_directories(winnow-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 add_dependencies(winnow-tests winnow)
 
 # Stands in for the CUDA runtime and prints each launch, so that generated code runs without a GPU.
 add_library(winnow_fake_cudart STATIC fake_cudart.cpp)
-target_link_libraries(winnow_fake_cudart PRIVATE winnow_options)
+target_compile_features(winnow_fake_cudart PRIVATE cxx_std_20)
+target_compile_options(winnow_fake_cudart PRIVATE -Wall -Wextra $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
 target_include_directories(winnow_fake_cudart SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 set_target_properties(winnow_fake_cudart PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                       POSITION_INDEPENDENT_CODE ON)
@@ -23,7 +25,16 @@ set_target_properties(winnow_fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fake-driver")
 add_dependencies(winnow-tests winnow_fake_driver)
 
-foreach(suite build cli compile expr frontend generated gpu guards measure model quality search space store)
+foreach(suite build cli compile expr faults frontend fuzz generated gpu guards measure model programs quality search space store)
   add_test(NAME ${suite} COMMAND winnow-tests --test-suite=${suite} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+                       # Clang's libraries have no ASan, so they never unpoison what their inline functions poison.
+                       ENVIRONMENT ASAN_OPTIONS=allow_user_poisoning=0)
+endforeach()
+
+# Only with Clang and WINNOW_SANITIZE do they link.
+foreach(fuzzed read_pragma walk_ptx)
+  add_executable(fuzz_${fuzzed} EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
+  target_compile_definitions(fuzz_${fuzzed} PRIVATE FUZZED=${fuzzed})
+  target_link_libraries(fuzz_${fuzzed} PRIVATE winnow_frontend winnow_models -fsanitize=fuzzer)
 endforeach()

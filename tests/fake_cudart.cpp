@@ -1,10 +1,11 @@
 // A CUDA runtime that runs nothing and prints each launch, unless FAKE_QUIET is set. Its GPU is FAKE_DEVICE of
-// FAKE_ARCH, by default an H100.
+// FAKE_ARCH, by default an H100, and its memory is the host's. Devices with odd numbers are of sm_80.
 #include <cuda_runtime_api.h>
 #include <cxxabi.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <string>
 
@@ -16,10 +17,25 @@ struct Configuration {
   void* stream = nullptr;
 };
 thread_local Configuration pending;
+thread_local int current_device = 0;
 
 std::map<const void*, std::string>& kernels() {
   static std::map<const void*, std::string> registered;
   return registered;
+}
+
+std::map<const char*, size_t>& allocations() {
+  static std::map<const char*, size_t> sizes;
+  return sizes;
+}
+
+int address_range(const char** base, size_t* size, const char* address) {
+  for (const auto& [start, length] : allocations()) {
+    *base = start;
+    *size = length;
+    if (address >= start && address < start + length) return 0;
+  }
+  return 1;
 }
 
 const char* setting(const char* name, const char* otherwise) {
@@ -79,13 +95,13 @@ cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**
 // NOLINTEND(bugprone-reserved-identifier)
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = 0;
+  *device = current_device;
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int /*device*/) {
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
   std::snprintf(prop->name, sizeof prop->name, "%s", setting("FAKE_DEVICE", "NVIDIA H100 80GB HBM3"));
-  prop->major = number("FAKE_ARCH", "90") / 10;
+  prop->major = device % 2 == 1 ? 8 : number("FAKE_ARCH", "90") / 10;
   prop->minor = number("FAKE_ARCH", "90") % 10;
   prop->multiProcessorCount = 132;
   prop->sharedMemPerBlockOptin = 227 << 10;
@@ -101,4 +117,43 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr, const void* /*func*/
 cudaError_t cudaFuncSetAttribute(const void* /*func*/, cudaFuncAttribute /*attr*/, int /*value*/) {
   return cudaSuccess;
 }
+
+cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem,
+                             cudaStream_t stream) {
+  return __cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream);
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem,
+                                        cudaStream_t stream) {
+  std::fputs("cooperative ", stdout);
+  return __cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream);
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func, void** args) {
+  if (config->numAttrs > 0) std::printf("cluster %u ", config->attrs[0].val.clusterDim.x);
+  return __cudaLaunchKernel(func, config->gridDim, config->blockDim, args, config->dynamicSmemBytes, config->stream);
+}
+
+cudaError_t cudaMalloc(void** devPtr, size_t size) {
+  *devPtr = std::calloc(size, 1);
+  allocations()[static_cast<char*>(*devPtr)] = size;
+  return cudaSuccess;
+}
+
+// clang-format off
+#define SUCCEEDS(name, parameters, ...) cudaError_t name parameters { __VA_ARGS__; return cudaSuccess; }  // NOLINT
+SUCCEEDS(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, const void*, int threads, size_t), *blocks = 2048 / threads)
+SUCCEEDS(cudaGetLastError, ())
+SUCCEEDS(cudaSetDevice, (int device), current_device = device)
+SUCCEEDS(cudaMemset, (void* to, int byte, size_t size), std::memset(to, byte, size))
+SUCCEEDS(cudaMemcpy, (void* to, const void* from, size_t size, cudaMemcpyKind), std::memcpy(to, from, size))
+SUCCEEDS(cudaStreamSynchronize, (cudaStream_t))
+SUCCEEDS(cudaStreamIsCapturing, (cudaStream_t, cudaStreamCaptureStatus*))
+SUCCEEDS(cudaGetSymbolAddress, (void** address, const void* symbol), *address = const_cast<void*>(symbol))
+SUCCEEDS(cudaMemcpyAsync, (void* to, const void* from, size_t size, cudaMemcpyKind, cudaStream_t), std::memcpy(to, from, size))
+SUCCEEDS(cudaGetDriverEntryPointByVersion, (const char*, void** function, unsigned, unsigned long long, cudaDriverEntryPointQueryResult*),
+         *function = reinterpret_cast<void*>(address_range))
+// clang-format on
+
+const char* cudaGetErrorString(cudaError_t /*error*/) { return "an error"; }
 }

@@ -4,8 +4,11 @@
 // 1 / block.x ms, and goes wrong as block.y says.
 #include <cuda.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <set>
 #include <string>
@@ -62,6 +65,16 @@ bool run_support(const std::string& name, void** in) {
   return name == "differ" || name == "fill" || name == "compare" || name == "magnitude" || name == "evict";
 }
 
+/// FAKE_LAUNCHES names a file that gets a byte for each launch. After FAKE_SIGNAL_AT of them, Winnow gets FAKE_SIGNAL.
+void count_launch() {
+  static long launches = 0;
+  const auto number = [](const char* name) {
+    return std::getenv(name) ? std::strtol(std::getenv(name), nullptr, 10) : 0;
+  };
+  if (const char* file = std::getenv("FAKE_LAUNCHES")) std::ofstream(file, std::ios::app) << '.';
+  if (++launches == number("FAKE_SIGNAL_AT")) kill(getppid(), static_cast<int>(number("FAKE_SIGNAL")));
+}
+
 /// Does what `work` does, and succeeds.
 template <class Work>
 CUresult doing(const Work& work) {
@@ -96,6 +109,11 @@ DOES(cuEventRecord, (CUevent event, CUstream), *reinterpret_cast<float*>(event) 
 DOES(cuEventElapsedTime, (float* ms, CUevent from, CUevent to), *ms = *reinterpret_cast<float*>(to) - *reinterpret_cast<float*>(from))
 DOES(cuModuleLoadData, (CUmodule* module, const void*), *module = reinterpret_cast<CUmodule>(&now_ms))
 DOES(cuModuleUnload, (CUmodule))
+DOES(cuArrayCreate, (CUarray* array, const CUDA_ARRAY_DESCRIPTOR*), *array = nullptr)
+DOES(cuArrayDestroy, (CUarray))
+DOES(cuMemcpy2DAsync, (const CUDA_MEMCPY2D*, CUstream))
+DOES(cuTexObjectCreate, (CUtexObject*, const CUDA_RESOURCE_DESC*, const CUDA_TEXTURE_DESC*, const CUDA_RESOURCE_VIEW_DESC*))
+DOES(cuTexObjectDestroy, (CUtexObject))
 DOES(cuModuleGetGlobal, (CUdeviceptr*, size_t* size, CUmodule, const char*), *size = 0)
 DOES(cuFuncSetAttribute, (CUfunction, CUfunction_attribute, int))
 DOES(cuMemHostAlloc, (void** memory, size_t size, unsigned), *memory = new char[size])
@@ -142,6 +160,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned /*grid_x*/, unsigned /*gri
                         unsigned block_x, unsigned block_y, unsigned /*block_z*/, unsigned /*shared*/,
                         CUstream /*stream*/, void** arguments, void** /*extra*/) {
   if (run_support(reinterpret_cast<const char*>(function), arguments)) return CUDA_SUCCESS;
+  count_launch();
   auto* out = argument<float*>(arguments, 0);
   out[0] += block_y == kMiscomputes ? 2 : 1;
   if (block_y == kWritesPastTheEnd) out[100'000] = 0;
@@ -149,4 +168,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned /*grid_x*/, unsigned /*gri
     stream_state = block_y == kHangs ? CUDA_ERROR_NOT_READY : CUDA_ERROR_ILLEGAL_ADDRESS;
   now_ms += 1.0F / static_cast<float>(block_x * block_y);
   return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
+  return cuLaunchKernel(function, 1, 1, 1, config->blockDimX, config->blockDimY, 1, 0, config->hStream, arguments,
+                        extra);
 }

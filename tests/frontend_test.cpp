@@ -171,3 +171,69 @@ TEST_CASE("what cannot be followed is an error with a place and a way out") {
                  "no value for 'x'");
   CHECK_CONTAINS(refusal("#pragma winnow tune(A = {1})\nint a;"), "above neither a kernel nor a launch");
 }
+
+TEST_CASE("a constant that is passed as an argument is still a constant in the workload") {
+  const KernelSpec kernel = kernel_of(R"(constexpr int kAll = 4096;
+#pragma winnow tune(t = {32, 64}) workload(n = kAll / 2, m = 2 * rows, x = zeros(kAll))
+__global__ void k(float* x, int n, int m) { x[n] = m; }
+void run(float* x) { const int rows = 3, t = 32; k<<<kAll / t, t>>>(x, kAll, rows); })");
+  const Workload workload = make_workload(kernel, kernel.workloads.at(0), {}, {});
+  CHECK(to_string(workload.scalars) == "m=6, n=2048");
+  CHECK(workload.buffers.at(0).count == 4096);
+}
+
+TEST_CASE("a tunable escapes from a macro that also prints, from a local type, and through a template argument") {
+  CHECK_CONTAINS(binding("#define SET_UP do { cudaMalloc(&x, T); printf(\"\"); } while (0)", "SET_UP;"),
+                 "sizes an allocation");
+  CHECK(binding("#define SHOW(what) do { printf(\"%d\", T); cudaMalloc(&what, 4); } while (0)", "SHOW(x);") ==
+        "dispatched");
+  CHECK_CONTAINS(binding("", "constexpr int t = T; char sums[t];"), "shapes a host object");
+  CHECK_CONTAINS(binding("", "if (T > 32) (void)cudaLaunchKernel(k, 1, 1, nullptr);"),
+                 "decides whether a kernel is launched");
+  CHECK(kernel_of(R"(#define T 32
+#pragma winnow tune(T = {32, 64}) workload(x = zeros(64))
+__global__ void k(float* x) { x[threadIdx.x] = T; }
+template <int N> void run(float* x) { k<<<1, N>>>(x); }
+void go(float* x) { run<T>(x); })")
+            .tunables.at(0)
+            .held);
+}
+
+TEST_CASE("a launch whose text cannot be changed alone is refused") {
+  const std::string kernel =
+      "#pragma winnow tune(B = {32, 64}) workload(x = zeros(64))\ntemplate <class T, int B> __global__ void k(T* x) { "
+      "x[0] = B; }\n";
+  CHECK_CONTAINS(refusal(kernel + "#define BOTH(work) { using T = int; work; } { using T = float; work; }\nvoid run() "
+                                  "{ BOTH((k<T, 32><<<1, 1>>>(nullptr))) }"),
+                 "launches of several kernels from this text");
+  CHECK_CONTAINS(refusal(kernel + "#define SIZES <<<1, 1>>>\nvoid run(int* x) { k<int, 32> SIZES (x); }"),
+                 "put together from");
+  CHECK_CONTAINS(refusal(kernel + "void run(int* x) { [](auto* y) { k<int, 32><<<1, 1>>>(y); }(x); }"),
+                 "generic lambda");
+}
+
+TEST_CASE("a texture takes the type that the kernel fetches") {
+  const std::string source =
+      R"(#pragma winnow tune(t = {32, 64}) workload(x = zeros(64), image = texture2d(8, 4, random(32)))
+__global__ void k(float* x, cudaTextureObject_t image) { x[0] = tex2D<uchar4>(image, 0, 0).x; }
+void run(float* x, cudaTextureObject_t image) { int t = 32; k<<<1, t>>>(x, image); })";
+  const auto texture_of = [](const std::string& text) {
+    const KernelSpec kernel = kernel_of(text);
+    return make_workload(kernel, kernel.workloads.at(0), {}, {}).buffers.at(1).texture.value();
+  };
+  CHECK(texture_of(source).row_bytes() == 32);
+  CHECK(texture_of(source).channels == 4);
+  CHECK_CONTAINS(error_of([&] { texture_of(replaced(source, "random(32)", "random(31)")); }),
+                 "does not have 8 x 4 texels");
+}
+
+TEST_CASE("a function with a static variable is never copied") {
+  CHECK_CONTAINS(binding("__device__ int next() { static int count; return count += T; }", "", "x[0] = next();"),
+                 "static variable");
+}
+
+TEST_CASE("a macro is followed through conversions") {
+  CHECK(launch_of(kernel_of(
+            program("#define T 32", "tune(T = {32, 64})", "k<<<(size_t)ceil(n / (float)T), T ? T : 1>>>(x, n);"))) ==
+        "long(ceil(float(n) / float(T))), 1 | T != 0 ? T : 1, 1 | 0");
+}

@@ -111,3 +111,24 @@ TEST_CASE("entries are told apart by the ratio of their sizes") {
   CHECK(runtime::nearest_entry(table, 0, &sizes[3], 1) == -1);
   CHECK(runtime::entries_for_device(table, "B") == 0b10);
 }
+
+TEST_CASE("threads on different devices each get their device's entry, without a race") {
+  const Scratch scratch;
+  scratch.write("k.cu", read_file(in_tree("kernels/reduce.cu")));
+  scratch.write("k.csv", "threads,blocks,VECTOR,UNROLL,time_ms\n256,256,1,1,2\n512,1024,4,1,1\n");
+  scratch.write("main.cu", R"(#include <thread>
+#include <vector>
+void run_reduce(float*, const float*, int);
+int main() {
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 16; ++i) threads.emplace_back([i] { cudaSetDevice(i % 4); for (int j = 0; j < 50; ++j) run_reduce(nullptr, nullptr, 1 << 26); });
+  for (std::thread& thread : threads) thread.join();
+})");
+  build(scratch, {"--gpu", "h100-sxm", "--allow-unverified"}, {"-arch=sm_90", "-Xcompiler=-fsanitize=thread"});
+  // nvcc's own stubs store a kernel's address at each launch.
+  const std::string stubs = scratch.write("suppressed", "race:__device_stub__\n");
+  // ThreadSanitizer cannot start where addresses are randomised widely.
+  const std::string output = run(scratch, {"TSAN_OPTIONS=suppressions=" + stubs, "setarch", "-R"});
+  CHECK(occurrences(output, "copy 1024x1 512x1") == 400);
+  CHECK(occurrences(output, "original 256x1 256x1") == 400);
+}

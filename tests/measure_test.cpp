@@ -13,10 +13,6 @@ static __global__ void k(float* x, int n) { if (blockIdx.x == 0) x[0] += U / U; 
 void run(float* x, int n) { dim3 block(32, 1); k<<<(n + block.x - 1) / block.x, block>>>(x, n); }
 )";
 
-struct FakeGpu : Scratch {
-  FakeGpu() { environment = {"LD_LIBRARY_PATH=" + (this_program().parent_path() / "fake-driver").string()}; }
-};
-
 }  // namespace
 
 TEST_SUITE_BEGIN("measure");

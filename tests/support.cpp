@@ -5,6 +5,7 @@
 #include "compile/nvcc_command.hpp"
 #include "measure/gpu_session.hpp"
 #include "pipeline/gpus.hpp"
+#include "store/captures.hpp"
 
 namespace winnow::test {
 
@@ -65,7 +66,7 @@ Analysis analyze_text(std::string_view source, const CommandLine& flags) {
   const Scratch scratch;
   const SourceOptions options =
       source_options(parse_nvcc_command(flags, scratch.path()), scratch.write("k.cu", source), find_toolkit());
-  return analyze({options, 90, {bindings_of(find_gpu("h100-sxm"))}, 2});
+  return analyze({options, 90, {bindings_of(find_gpu("h100-sxm"))}, 2, read_captures});
 }
 
 }  // namespace winnow::test

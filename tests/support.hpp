@@ -48,6 +48,11 @@ class Scratch {
   TemporaryFolder folder_;
 };
 
+/// Winnow finds tests/fake_driver.cpp in place of the CUDA driver.
+struct FakeGpu : Scratch {
+  FakeGpu() { environment = {"LD_LIBRARY_PATH=" + (this_program().parent_path() / "fake-driver").string()}; }
+};
+
 Analysis analyze_text(std::string_view source, const CommandLine& flags = {});
 
 }  // namespace winnow::test

@@ -1,6 +1,6 @@
 # Each library names what it may use, so no dependency can point the wrong way.
-winnow_library(core core/diagnostic.cpp core/expr.cpp core/expr_parser.cpp core/guards.cpp core/invocation.cpp
-  core/kernel_spec.cpp core/space.cpp core/tokens.cpp core/trial.cpp core/workload.cpp)
+winnow_library(core core/capture.cpp core/diagnostic.cpp core/expr.cpp core/expr_parser.cpp core/guards.cpp
+  core/invocation.cpp core/kernel_spec.cpp core/space.cpp core/tokens.cpp core/trial.cpp core/workload.cpp)
 
 file(GLOB embedded RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/models/gpus/*.json"
      "${PROJECT_SOURCE_DIR}/runtime/winnow/*" frontend/shims/*)
@@ -16,7 +16,8 @@ target_include_directories(winnow_support SYSTEM PRIVATE "${WINNOW_XXHASH_INCLUD
 
 winnow_library(frontend frontend/annotation.cpp frontend/branch_keys.cpp frontend/clang_command.cpp
   frontend/clause_reader.cpp frontend/declarations.cpp frontend/escapes.cpp frontend/frontend.cpp
-  frontend/influence.cpp frontend/kernel_divisions.cpp frontend/kernel_reader.cpp frontend/launch_site.cpp
+  frontend/host_flow.cpp frontend/influence.cpp frontend/kernel_divisions.cpp frontend/kernel_reader.cpp
+  frontend/launch_call.cpp frontend/launch_site.cpp
   frontend/macro_expansion.cpp frontend/nvrtc_prelude.cpp frontend/placement.cpp frontend/references.cpp
   frontend/resolver.cpp frontend/signature.cpp frontend/site_context.cpp frontend/slice.cpp frontend/source_files.cpp
   frontend/text_index.cpp frontend/tracer.cpp frontend/tracer_values.cpp frontend/translation_unit.cpp
@@ -28,7 +29,7 @@ set_property(SOURCE frontend/clang_command.cpp PROPERTY COMPILE_DEFINITIONS
              WINNOW_CLANG_RESOURCE_DIR="${WINNOW_CLANG_RESOURCE_DIR}")
 
 winnow_library(compile compile/compiled.cpp compile/dependencies.cpp compile/nvcc.cpp compile/nvcc_command.cpp
-  compile/nvrtc_pool.cpp compile/symbols.cpp compile/toolkit.cpp
+  compile/nvrtc_pool.cpp compile/peers.cpp compile/symbols.cpp compile/toolkit.cpp
   USES winnow_support nlohmann_json::nlohmann_json)
 set_property(SOURCE compile/toolkit.cpp PROPERTY COMPILE_DEFINITIONS WINNOW_BUILD_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 
@@ -39,17 +40,18 @@ winnow_library(measure measure/gpu_session.cpp measure/recording.cpp
 winnow_library(search search/driver.cpp search/features.cpp search/gaussian_process.cpp search/model_strategy.cpp
   search/strategy.cpp
   USES winnow_core Eigen3::Eigen)
-winnow_library(emit emit/dispatcher.cpp emit/generated_source.cpp emit/launch_table.cpp emit/render.cpp
+winnow_library(emit emit/calls.cpp emit/dispatcher.cpp emit/editor.cpp emit/generated_source.cpp emit/launch_table.cpp
+  emit/render.cpp
   USES winnow_support)
-winnow_library(store store/cache.cpp store/lock_file.cpp store/npy.cpp
+winnow_library(store store/cache.cpp store/captures.cpp store/lock_file.cpp store/npy.cpp
   USES winnow_support SQLite::SQLite3 nlohmann_json::nlohmann_json)
 winnow_library(pipeline pipeline/calibration.cpp pipeline/compiler_launcher.cpp pipeline/confirmer.cpp
   pipeline/funnel.cpp pipeline/generation.cpp pipeline/gpus.cpp pipeline/guarding.cpp pipeline/measurer.cpp
   pipeline/predictor.cpp pipeline/scenario.cpp pipeline/scoring.cpp pipeline/source.cpp pipeline/tuner.cpp
   pipeline/variants.cpp pipeline/workbench.cpp
   USES winnow_frontend winnow_compile winnow_measure winnow_search winnow_emit winnow_store winnow_models)
-winnow_library(cli cli/command_line.cpp cli/console.cpp cli/generate.cpp cli/gpus.cpp cli/inputs.cpp cli/inspect.cpp
-  cli/predict.cpp cli/score.cpp cli/tune.cpp
+winnow_library(cli cli/capture.cpp cli/command_line.cpp cli/console.cpp cli/generate.cpp cli/gpus.cpp cli/inputs.cpp
+  cli/inspect.cpp cli/predict.cpp cli/score.cpp cli/tune.cpp
   USES winnow_pipeline CLI11::CLI11)
 set_property(SOURCE cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS WINNOW_VERSION="${PROJECT_VERSION}")
 
@@ -60,7 +62,8 @@ target_link_libraries(winnow PRIVATE winnow_cli)
 # These two load NVRTC and the driver at run time, and need only their headers.
 add_executable(winnow-compiler compile/compiler_main.cpp)
 target_link_libraries(winnow-compiler PRIVATE winnow_compile ${CMAKE_DL_LIBS})
-add_executable(winnow-worker worker/bench.cpp worker/buffers.cpp worker/device.cpp worker/driver.cpp worker/main.cpp)
+add_executable(winnow-worker worker/bench.cpp worker/buffers.cpp worker/device.cpp worker/driver.cpp worker/main.cpp
+  worker/texture.cpp)
 target_link_libraries(winnow-worker PRIVATE winnow_protocol winnow_support ${CMAKE_DL_LIBS})
 foreach(helper winnow-compiler winnow-worker)
   target_include_directories(${helper} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

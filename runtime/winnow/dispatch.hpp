@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "launch.hpp"
 #include "table.hpp"
 
 namespace winnow {
@@ -19,14 +20,24 @@ namespace runtime {
 template <class Type>
 using Same = Type;
 
-/// What stands between `<<<` and `>>>`.
-struct Launch {
-  Launch(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = nullptr)
-      : grid_dim(grid), block_dim(block), shared_bytes(shared), cuda_stream(stream) {}
-  dim3 grid_dim, block_dim;
-  size_t shared_bytes;
-  cudaStream_t cuda_stream;
+/// Names one launch in one instantiation of a template. A generated source overloads `winnow_dispatcher` for those that
+/// are tuned.
+template <class... Arguments>
+struct Instance {};
+template <long long>
+struct Number {};
+
+struct Untuned {
+  explicit operator bool() const { return false; }
+  template <class... Arguments>
+  cudaError_t operator()(const Arguments&... /*arguments*/) const {
+    return cudaErrorNotSupported;
+  }
 };
+template <class... Arguments>
+Untuned winnow_dispatcher(Instance<Arguments...> /*instance*/) {
+  return {};
+}
 
 /// The code of one entry.
 struct Variant {
@@ -73,6 +84,7 @@ class DeviceState {
   EntrySet usable = 0, own = 0, unverified = 0;
   long long sm_count = 0, arch = 0, max_shared_bytes = 0;
   int max_threads[kMaxEntries] = {}, static_shared_bytes[kMaxEntries] = {};
+  unsigned char cluster[kMaxEntries][3] = {};  ///< From `__cluster_dims__`; otherwise 0.
 
  private:
   enum { kUnknown, kQuerying, kKnown };
@@ -105,6 +117,12 @@ class DeviceState {
       return false;
     max_threads[index] = attributes.maxThreadsPerBlock;
     static_shared_bytes[index] = static_cast<int>(attributes.sharedSizeBytes);
+    cluster[index][0] = static_cast<unsigned char>(attributes.requiredClusterWidth);
+    cluster[index][1] = static_cast<unsigned char>(attributes.requiredClusterHeight);
+    cluster[index][2] = static_cast<unsigned char>(attributes.requiredClusterDepth);
+    if (attributes.nonPortableClusterSizeAllowed != original.nonPortableClusterSizeAllowed)
+      cudaFuncSetAttribute(variant.function, cudaFuncAttributeNonPortableClusterSizeAllowed,
+                           original.nonPortableClusterSizeAllowed);
     if (attributes.preferredShmemCarveout != original.preferredShmemCarveout)
       cudaFuncSetAttribute(variant.function, cudaFuncAttributePreferredSharedMemoryCarveout,
                            original.preferredShmemCarveout);
@@ -164,6 +182,8 @@ class Choice {
     const long long limits[] = {0x7FFFFFFF, 65535, 65535, 1024, 1024, 64};
     for (int part = 0; part < 6; ++part)
       if (parts[part] < 1 || parts[part] > limits[part]) return false;
+    for (int axis = 0; axis < 3; ++axis)
+      if (state_->cluster[entry_][axis] > 1 && parts[axis] % state_->cluster[entry_][axis] != 0) return false;
     const long long room = state_->max_shared_bytes - state_->static_shared_bytes[entry_];
     if (!defined_ || parts[3] * parts[4] * parts[5] > state_->max_threads[entry_] || parts[6] < 0 || parts[6] > room)
       return false;
@@ -174,9 +194,11 @@ class Choice {
     if (opts_in && cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         static_cast<int>(room)) != cudaSuccess)
       return false;
+    if (launch.is_cooperative() && !runs_at_once(function, parts)) return false;
     const auto side = [&](int part) { return static_cast<unsigned>(parts[part]); };
-    launch = {dim3(side(0), side(1), side(2)), dim3(side(3), side(4), side(5)), static_cast<size_t>(parts[6]),
-              launch.cuda_stream};
+    launch.grid_dim = dim3(side(0), side(1), side(2));
+    launch.block_dim = dim3(side(3), side(4), side(5));
+    launch.shared_bytes = static_cast<size_t>(parts[6]);
     if (switches().log) log(&state_->table->entries[entry_]);
     return true;
   }
@@ -189,6 +211,13 @@ class Choice {
   }
 
  private:
+  bool runs_at_once(const void* function, const long long (&parts)[7]) const {
+    int resident = 0;
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, function, static_cast<int>(parts[3] * parts[4] * parts[5]),
+                                                  static_cast<size_t>(parts[6]));
+    return parts[0] * parts[1] * parts[2] <= resident * state_->sm_count;
+  }
+
   void log(const Entry* entry) const {
     const Table& table = *site_.table;
     flockfile(stderr);

@@ -2,6 +2,8 @@
 #include <sched.h>
 
 #include <CLI/CLI.hpp>
+#include <sstream>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "search/strategy.hpp"
@@ -54,7 +56,10 @@ class Parser {
     add_allow_unverified(generating);
 
     add_allow_unverified(
-        add_tuning(add("nvcc", "Tune, generate and compile: winnow nvcc [OPTIONS] -- nvcc ARGS...", nvcc)));
+        add_peers(add_tuning(add("nvcc", "Tune, generate and compile: winnow nvcc [OPTIONS] -- nvcc ARGS...", nvcc))));
+    add("capture", "Record a program's launches as workloads: winnow capture -- ./app ARGS", capture)
+        .add_option("-o,--output", arguments_.output, "The folder to write to, in place of those that the pragmas name")
+        ->type_name("DIR");
     add("gpus", "List the GPU descriptions", gpus);
     add("calibrate", "Measure the GPU at hand into a description", calibrate)
         .add_option("-o,--output", arguments_.output, "The file to write")
@@ -92,6 +97,7 @@ class Parser {
     if (settings_.cache.empty()) settings_.cache = default_cache(arguments_);
     settings_.flush_l2 = l2_ == "flushed";
     make_strategy(settings_.strategy, {});
+    expand_peers();
     Console console;
     Workbench bench(
         settings_, [&](const Diagnostic& diagnostic) { console.say(render(diagnostic)); },
@@ -117,7 +123,29 @@ class Parser {
     command.add_option("FILE", arguments_.files, "CUDA sources; their flags may follow --")->required();
     command.add_option("-p", arguments_.build_folder, "A build folder with compile_commands.json")
         ->type_name("BUILD_DIR");
+    return add_peers(command);
+  }
+
+  CLI::App& add_peers(CLI::App& command) {
+    command
+        .add_option("--peer", settings_.peers,
+                    "Another source of the program, or @FILE with one on each line; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("FILE");
     return command;
+  }
+
+  void expand_peers() {
+    for (const std::string& peer : std::exchange(settings_.peers, arguments_.files)) {
+      std::istringstream lines(peer.starts_with('@') ? read_file(peer.substr(1)) : peer);
+      if (!peer.starts_with('@')) require_file(peer);
+      // A line that ends in a slash is the folder of the relative paths after it.
+      fs::path folder;
+      for (std::string line; std::getline(lines, line);) {
+        if (line.ends_with('/')) folder = line;
+        settings_.peers.push_back(folder / line);
+      }
+    }
   }
 
   void add_gpus(CLI::App& command) {

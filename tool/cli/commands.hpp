@@ -36,6 +36,7 @@ int predict(Workbench& bench, const Arguments& arguments, Console& console);
 int tune(Workbench& bench, const Arguments& arguments, Console& console);
 int generate(Workbench& bench, const Arguments& arguments, Console& console);
 int nvcc(Workbench& bench, const Arguments& arguments, Console& console);
+int capture(Workbench& bench, const Arguments& arguments, Console& console);
 int gpus(Workbench& bench, const Arguments& arguments, Console& console);
 int calibrate(Workbench& bench, const Arguments& arguments, Console& console);
 int score(Workbench& bench, const Arguments& arguments, Console& console);

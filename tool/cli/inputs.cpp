@@ -5,7 +5,7 @@ namespace winnow::cli {
 
 Source open_source(Workbench& bench, const Arguments& arguments, const std::string& file,
                    const std::vector<model::Gpu>& gpus) {
-  read_file(file);
+  require_file(file);
   if (arguments.build_folder.empty())
     return {bench, parse_nvcc_command(arguments.after_dashes, fs::current_path()), file, gpus};
   if (!arguments.after_dashes.empty()) fail_usage("flags are given both by -p and after --", "give only one");

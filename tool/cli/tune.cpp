@@ -110,8 +110,8 @@ class Results {
 }  // namespace
 
 int tune(Workbench& bench, const Arguments& arguments, Console& console) {
-  for (const std::string& file : arguments.files) read_file(file);
-  for (const std::string& file : arguments.settings.replays) read_file(file);
+  for (const std::string& file : arguments.files) require_file(file);
+  for (const std::string& file : arguments.settings.replays) require_file(file);
   read_lock(arguments.settings.lock);
   const std::vector<model::Gpu> gpus = required_gpus(bench);
   Results results(arguments, console);

@@ -128,6 +128,7 @@ class Parser {
     if (word == "-use_fast_math" || word == "--use_fast_math") device_flags_.insert("--use_fast_math");
     if (word == "-G" || word == "--device-debug") device_flags_.insert("--device-debug");
     if (word == "-restrict" || word == "--restrict") device_flags_.insert("--restrict");
+    if (word == "-dc" || word == "--device-c") command_.relocatable = true;
     const bool dependencies = word == "-MD" || word == "-MMD" || word.ends_with("dependencies-with-compile");
     writes_dependencies_ = writes_dependencies_ || dependencies;
     if (word == "-E" || word == "-M" || word == "-MM" || word == "--preprocess" || word == "--generate-dependencies")
@@ -153,6 +154,7 @@ class Parser {
           read_option(word.substr(0, 2), word.substr(2));
     if (name == "-ftz" || name == "-prec-div" || name == "-prec-sqrt" || name == "-fmad" || name == "-maxrregcount")
       device_flags_.insert(fmt::format("-{}={}", name, value));
+    if (name == "-rdc") command_.relocatable = value == "true";
     if (name == "-std") command_.options.standard = value;
     if (name == "-o") command_.output = value;
     if (name == "-x") all_cuda_ = value == "cu";

@@ -25,6 +25,7 @@ struct NvccCommand {
   SourceOptions options;        ///< Without the file and the toolkit.
   std::vector<Target> targets;
   bool native = false;
+  bool relocatable = false;
   bool compiles = true;  ///< False for commands that only preprocess or list dependencies.
   std::string output;
   std::optional<std::string> dependency_file;  ///< Set, and perhaps empty, if one is written while compiling.

@@ -8,6 +8,13 @@
 namespace winnow {
 
 std::string plain_name(const std::string& symbol) {
+  // In relocatable code, what is static gets the name of its source in front, after that name's length.
+  if (constexpr std::string_view kStatic = "__nv_static_"; symbol.starts_with(kStatic)) {
+    char* end = nullptr;
+    const size_t length = std::strtoul(symbol.c_str() + kStatic.size(), &end, 10);
+    return plain_name(
+        symbol.substr(std::min(symbol.size(), end - symbol.c_str() + std::min(length, symbol.size()) + 2)));
+  }
   const std::unique_ptr<char, void (*)(void*)> demangled(
       symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
   std::string name = demangled ? demangled.get() : symbol;

@@ -58,13 +58,28 @@ Fill fill_of(const WorkloadItem& item, const Layout& layout, const Bindings& sca
   return fill;
 }
 
+Texture texture_of(const WorkloadItem& item, const Buffer& buffer, const Bindings& scalars) {
+  constexpr int64_t kLongestSide = int64_t{1} << 28;
+  Texture texture = *item.texture;
+  const int64_t width = must_evaluate(item.width, scalars, item).integer();
+  const int64_t height = must_evaluate(item.height, scalars, item).integer();
+  const bool fits = width >= 1 && height >= 0 && std::max(width, height) <= kLongestSide;
+  texture.width = width;
+  texture.height = height;
+  if (!fits || texture.row_bytes() * std::max<int64_t>(1, height) > buffer.bytes())
+    fail_input(item.where, fmt::format("the buffer of '{}' does not have {} x {} texels", item.name, width, height),
+               "give it width * height elements");
+  return texture;
+}
+
 Buffer make_buffer(const KernelSpec& kernel, const WorkloadItem& item, const Bindings& scalars,
                    const FileReader& read) {
   const Slot& slot = *find_slot(kernel, item.name);
   Buffer buffer{.name = item.name, .layout = slot.layout};
-  if (item.kind == WorkloadItem::Kind::file) {
+  if (item.kind == WorkloadItem::Kind::captured && item.texture) buffer.layout = {1, {{}}};
+  if (item.kind == WorkloadItem::Kind::file || item.kind == WorkloadItem::Kind::captured) {
     buffer.contents = read(item, slot.layout);
-    buffer.count = buffer.contents->size() / slot.layout.size;
+    buffer.count = buffer.contents->size() / buffer.layout.size;
   } else {
     buffer.count = count_of(kernel, item, scalars);
     buffer.fill = fill_of(item, slot.layout, scalars);
@@ -75,6 +90,7 @@ Buffer make_buffer(const KernelSpec& kernel, const WorkloadItem& item, const Bin
   if (slot.kind != Slot::Kind::pointer && buffer.count > slot.count)
     fail_input(item.where, fmt::format("'{}' holds {} elements, not {}", item.name, slot.count, buffer.count),
                "give at most as many as it is declared with");
+  if (item.texture) buffer.texture = texture_of(item, buffer, scalars);
   return buffer;
 }
 
@@ -98,7 +114,8 @@ void add_writable_variables(const KernelSpec& kernel, Workload& workload) {
 bool write_slot(const Slot& slot, const Workload& workload, const Bindings& values, Image& image) {
   if (const auto found = workload.buffer_of.find(slot.name); found != workload.buffer_of.end()) {
     const Buffer& buffer = workload.buffers[found->second];
-    if (slot.kind == Slot::Kind::pointer) image.pointers.push_back({slot.offset, found->second});
+    if (slot.kind == Slot::Kind::pointer)
+      image.pointers.push_back({slot.offset, found->second, workload.displacement_of.at(slot.name)});
     for (size_t at = 0; slot.kind != Slot::Kind::pointer && at < buffer.bytes(); at += sizeof(uint64_t)) {
       const size_t size = std::min(sizeof(uint64_t), buffer.bytes() - at);
       const uint64_t bits = read_initial(buffer, at, size);
@@ -148,6 +165,7 @@ Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const
     const bool alias = item.kind == WorkloadItem::Kind::alias;
     const size_t index = alias ? workload.buffer_of.at(item.other) : workload.buffers.size();
     workload.buffer_of[item.name] = index;
+    workload.displacement_of[item.name] = item.displacement;
     if (!alias) workload.buffers.push_back(make_buffer(kernel, item, workload.scalars, read));
   }
   add_writable_variables(kernel, workload);
@@ -166,6 +184,9 @@ std::optional<Invocation> make_invocation(const KernelSpec& kernel, const Worklo
     parts[i++] = value->integer();
   }
   Invocation invocation{{parts[0], parts[1], parts[2]}, {parts[3], parts[4], parts[5]}, parts[6]};
+  invocation.cooperative = kernel.cooperative;
+  for (size_t axis = 0; axis < 3; ++axis)
+    invocation.cluster[axis] = kernel.cluster[axis].evaluate(values).value_or(0).integer();
   for (size_t index = 0; index < kernel.holders.size(); ++index) {
     const Holder& holder = kernel.holders[index];
     if (holder.kind == Holder::Kind::writable_variable) continue;

@@ -54,6 +54,7 @@ struct Slot {
   size_t count = 1;    ///< Of an array.
   bool required = true;
   bool writable = false;
+  bool texture = false;           ///< A texture object, which counts as a pointer to its texels.
   std::optional<Expr> from_site;  ///< What the launch passes, where that is known.
   Location declared;
 };
@@ -68,17 +69,36 @@ struct Geometry {
   Expr& part(size_t index) { return index < 3 ? grid[index] : index < 6 ? block[index - 3] : shared; }
 };
 
+/// How a launch is written. With nothing set, it is `kernel<<<...>>>(...)`.
+struct LaunchForm {
+  bool packed = false;      ///< A call that takes the addresses of the arguments, as cudaLaunchKernel does.
+  bool configured = false;  ///< A call that takes a cudaLaunchConfig_t.
+  bool cooperative = false;
+  bool is_call() const { return packed || configured; }
+};
+
+/// One use of a macro that has a launch in its body.
+struct MacroUse {
+  std::string name;
+  Span definition;  ///< All that follows `#define`.
+  Span expansion;   ///< Of the outermost macro around it.
+};
+
 struct Site {
   Location where;
-  Span opening;  ///< `kernel<<<`
-  Span middle;   ///< `>>>(`
-  Span closing;  ///< `)`
+  LaunchForm form;
+  Span text;
+  std::optional<MacroUse> macro;  ///< Set if `text` is in a macro's definition.
+  std::string configuration,
+      passed;  ///< The text that gives the geometry, and that of the arguments, each on one line.
   size_t arguments = 0;
-  Span declare_at;  ///< In front of the namespace-scope declaration that holds the launch.
+  /// In a template: a list of types that names its parameters, and what that list is in this instantiation.
+  std::string template_parameters, template_arguments;
+  bool foreign = false;  ///< It stands in another source than its kernel.
+  Span declare_at;       ///< In front of the namespace-scope declaration that holds the launch.
   std::vector<std::string> namespaces;
   std::map<std::string, std::string> launcher_scalars;  ///< How the site spells each scalar that is no argument.
   Names real_scalars;                                   ///< Those of them that are not integers.
-  std::vector<std::string> callee_locals;               ///< Variables that only `opening` may be using.
 };
 
 /// A type, or a number that may follow tunables.
@@ -96,16 +116,26 @@ struct Division {
 };
 
 struct WorkloadItem {
-  enum class Kind { scalar, filled, file, alias };
+  enum class Kind { scalar, filled, file, captured, alias };
   Kind kind = Kind::scalar;
   std::string name;
   Location where;
   Expr value;  ///< The scalar, or the buffer's count.
   Fill::Kind fill = Fill::Kind::constant;
   Expr low, high;
-  std::string other;  ///< The file's path, or the buffer that this one is.
+  std::string other;        ///< The file's path, or the buffer that this one is.
+  size_t begin = 0;         ///< Where a captured buffer starts in its file.
+  size_t displacement = 0;  ///< Bytes from the buffer's start to where the pointer points.
+  std::optional<Texture> texture;
+  Expr width, height;  ///< Of the texture.
 };
 using WorkloadSpec = std::vector<WorkloadItem>;
+
+/// What `workload(capture(...))` asks for.
+struct CaptureRequest {
+  std::vector<std::string> folders;
+  std::string key;  ///< The same for all launches that take the same inputs.
+};
 
 struct KernelSpec {
   std::string name;
@@ -114,7 +144,8 @@ struct KernelSpec {
   Location annotated;  ///< The first pragma. Launches that differ give several specs with the same one.
   std::vector<Tunable> tunables;
   std::vector<Expr> constraints;
-  std::vector<WorkloadSpec> workloads;
+  std::vector<WorkloadSpec> workloads;  ///< None while a capture has not been made.
+  CaptureRequest capture;
   Tolerance tolerance;
   Names ignored;
 
@@ -122,7 +153,9 @@ struct KernelSpec {
   std::vector<Slot> slots;
   std::optional<std::vector<TemplateArgument>> template_arguments;
   Geometry geometry;
-  std::array<bool, 7> restated = {};  ///< The parts of the geometry that a `launch` clause gives.
+  std::array<bool, 7> restated = {};        ///< The parts of the geometry that a `launch` clause gives.
+  std::array<Expr, 3> cluster = {1, 1, 1};  ///< As the launch gives it.
+  bool cooperative = false;
   std::optional<Expr> bounds;
   std::vector<Site> sites;
   std::vector<Division> kernel_divisions;

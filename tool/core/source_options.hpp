@@ -14,6 +14,9 @@ struct SourceOptions {
   std::vector<std::string> toolkit_includes;
   int toolkit_major = 0;
   int toolkit_minor = 0;
+  /// Other sources that are read after this one: they launch its kernels, or define device code that it uses.
+  std::vector<std::string> companions;
+  std::vector<std::string> foreign_kernels;  ///< The names of those that other sources of the build define.
 };
 
 }  // namespace winnow

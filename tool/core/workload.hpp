@@ -24,6 +24,18 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+/// How a kernel reads a buffer through a texture object. The numbers are those of the CUDA runtime.
+struct Texture {
+  size_t width = 0, height = 0;  ///< In texels. One dimension has no height.
+  bool linear = false;           ///< It is bound to the memory itself, not to an array.
+  int channels = 1, channel_bits = 32;
+  int channel_kind = 2;  ///< Signed, unsigned or floating.
+  std::array<int, 2> address_modes = {1, 1};
+  bool interpolated = false, normalized_coordinates = false, normalized_values = false;
+
+  size_t row_bytes() const { return width * channels * channel_bits / 8; }
+};
+
 struct Buffer {
   std::string name;
   Layout layout;
@@ -33,6 +45,7 @@ struct Buffer {
   std::string variable;                         ///< If set, the buffer is this `__device__` variable.
   bool as_declared = false;                     ///< That variable keeps its initializer.
   bool compared = true;
+  std::optional<Texture> texture;
 
   size_t bytes() const { return count * layout.size; }
 };
@@ -48,7 +61,8 @@ struct Tolerance {
 struct Workload {
   Bindings scalars;
   std::vector<Buffer> buffers;
-  std::map<std::string, size_t> buffer_of;  ///< By the name of each pointer or array that has one.
+  std::map<std::string, size_t> buffer_of;        ///< By the name of each pointer or array that has one.
+  std::map<std::string, size_t> displacement_of;  ///< Bytes from there to where each pointer points.
   Tolerance tolerance;
 };
 
@@ -57,6 +71,7 @@ struct Image {
   struct Pointer {
     size_t offset = 0;
     size_t buffer = 0;
+    size_t displacement = 0;
   };
   std::string variable;  ///< Empty for a parameter.
   std::string bytes;
@@ -70,6 +85,8 @@ struct Invocation {
   int64_t shared_bytes = 0;
   std::vector<Image> parameters;
   std::vector<Image> variables;
+  std::array<int64_t, 3> cluster = {1, 1, 1};
+  bool cooperative = false;
 };
 
 }  // namespace winnow

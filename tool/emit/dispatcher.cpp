@@ -26,18 +26,14 @@ std::string declarable(const std::string& type) {
   return type.find_first_of("([") == std::string::npos ? type : fmt::format("::winnow::runtime::Same<{}>", type);
 }
 
+std::string variable_for(const Site& site, const std::string& scalar) {
+  return fmt::format("winnow_scalar_{}",
+                     std::distance(site.launcher_scalars.begin(), site.launcher_scalars.find(scalar)));
+}
+
 class Writer {
  public:
   Writer(const LaunchTable& table, const Site& site) : table_(table), kernel_(*table.kernel), site_(site) {}
-
-  std::string parameters() const {
-    std::vector<std::string> list = {"::winnow::runtime::Launch winnow_launch"};
-    for (const auto& [name, spelling] : site_.launcher_scalars)
-      list.push_back(fmt::format("{} {}", is_real_variable(name) ? "double" : "long long", variable(name)));
-    for (size_t i = 0; i < site_.arguments; ++i)
-      list.push_back(fmt::format("{} winnow_{}", declarable(kernel_.holders[i].type), i));
-    return fmt::format("{}", fmt::join(list, ", "));
-  }
 
   std::string body(const std::string& tables) const {
     std::vector<std::string> variants, sizes;
@@ -56,7 +52,12 @@ class Writer {
     const std::string original = kernel_expression(kernel_, table_.base);
     std::string out = "{\n";
     for (const auto& [name, spelling] : site_.launcher_scalars)
-      out += fmt::format("  static_cast<void>({});\n", variable(name));
+      out += fmt::format("  static_cast<void>({});\n", variable_for(site_, name));
+    for (size_t i = 0; site_.form.packed && i < site_.arguments; ++i)
+      out +=
+          fmt::format("  auto winnow_{0} = *static_cast<::winnow::runtime::Same<{1}>*>(winnow_launch.packed[{0}]);\n",
+                      i, kernel_.holders[i].type);
+    if (!kernel_.capture.folders.empty()) out += recording();
     out += fmt::format("  static const ::winnow::runtime::Variant winnow_variants[] = {{\n{}      {{nullptr, 0}}}};\n",
                        fmt::join(variants, ""));
     out += fmt::format(
@@ -75,15 +76,50 @@ class Writer {
         "winnow_choice.next_variant()) {\n";
     if (!cases.empty())
       out += fmt::format("    switch (winnow_variant) {{\n{}      default:\n        break;\n    }}\n", cases);
-    return out + fmt::format("  }}\n  {}{}({});\n}}\n", original, kConfiguration, arguments());
+    return out + fmt::format("  }}\n  {}\n}}\n", start(original));
   }
 
  private:
-  std::string variable(const std::string& name) const {
-    return fmt::format("winnow_scalar_{}",
-                       std::distance(site_.launcher_scalars.begin(), site_.launcher_scalars.find(name)));
+  /// A statement that launches `kernel` and returns.
+  std::string start(const std::string& kernel) const {
+    if (!site_.form.is_call()) return fmt::format("return {}{}({});", kernel, kConfiguration, arguments());
+    return fmt::format("return ::winnow::runtime::start({}, winnow_launch{}{});", address(kernel),
+                       site_.arguments > 0 ? ", " : "", arguments());
   }
-  bool is_real_variable(const std::string& name) const { return site_.real_scalars.contains(name); }
+
+  std::string recorded_value(const Slot& slot) const {
+    const ScalarType type = slot.layout.fields.front().type;
+    if (slot.kind == Slot::Kind::scalar)
+      return fmt::format("number({}, static_cast<{}>(winnow_recorder.at<{}>({})))", string_literal(slot.name),
+                         !is_real(type)            ? "long long"
+                         : type == ScalarType::f64 ? "double"
+                                                   : "float",
+                         type_name(type), slot.offset);
+    if (slot.kind == Slot::Kind::array)
+      return fmt::format("array({}, {}, {})", string_literal(slot.name), slot.offset, slot.count * slot.layout.size);
+    return fmt::format("{}({}, {})", slot.texture ? "texture" : "pointer", string_literal(slot.name), slot.offset);
+  }
+
+  /// What writes the launch's inputs down, when the program runs under `winnow capture`.
+  std::string recording() const {
+    std::vector<std::string> steps;
+    for (const auto& [name, spelling] : site_.launcher_scalars)
+      steps.push_back(fmt::format("number({}, {})", string_literal(name), variable_for(site_, name)));
+    for (size_t i = 0; i < kernel_.holders.size(); ++i) {
+      const bool parameter = kernel_.holders[i].kind == Holder::Kind::parameter;
+      if (parameter && i >= site_.arguments) continue;
+      steps.push_back(parameter ? fmt::format("take(winnow_{})", i)
+                                : fmt::format("take_variable(::{})", kernel_.holders[i].name));
+      for (const Slot& slot : kernel_.slots)
+        if (slot.holder == i && (slot.required || !parameter)) steps.push_back(recorded_value(slot));
+    }
+    return fmt::format(
+        "  static ::std::atomic<int> winnow_recorded{{0}};\n  if (::winnow::runtime::capture_folder() != nullptr) {{\n"
+        "    ::winnow::runtime::Recorder winnow_recorder({}, {}, winnow_launch, winnow_recorded);\n"
+        "    if (winnow_recorder.is_wanted()) {{\n      winnow_recorder.{};\n    }}\n  }}\n",
+        string_literal(kernel_.capture.key), string_literal(kernel_.capture.folders.front()),
+        fmt::join(steps, ";\n      winnow_recorder."));
+  }
 
   std::string member(const Slot& slot, std::string_view type) const {
     return fmt::format("::winnow::runtime::member_at<{}>(winnow_{}, {})", type, slot.holder, slot.offset);
@@ -94,7 +130,7 @@ class Writer {
       return name == kGpuSmCount ? "winnow_choice.sm_count()"
              : name == kGpuArch  ? "winnow_choice.gpu_arch()"
                                  : "winnow_choice.max_shared_bytes()";
-    if (site_.launcher_scalars.contains(name)) return variable(name);
+    if (site_.launcher_scalars.contains(name)) return variable_for(site_, name);
     const Slot& slot = *find_slot(kernel_, name);
     // An argument that the launch leaves out has its default.
     if (slot.holder >= site_.arguments) return cpp(slot.from_site.value_or(0));
@@ -174,6 +210,8 @@ class Writer {
             fmt::format("static_cast<long long>(winnow_launch.{}) == {}", kParts[i], integer(part.substitute(base))));
       ++i;
     }
+    for (size_t axis = 0; site_.form.configured && axis < 3; ++axis)
+      tests.push_back(fmt::format("winnow_launch.cluster_side({}) == {}", axis, integer(kernel_.cluster[axis])));
     for (const Slot* slot : following_slots(kernel_))
       if (!is_real(slot->layout.fields.front().type))
         tests.push_back(fmt::format("{} == {}", scalar(slot->name), integer(slot->from_site->substitute(base))));
@@ -200,7 +238,7 @@ class Writer {
       out += fmt::format("        ::winnow::runtime::set_member_at<{}>(winnow_{}, {}, {});\n",
                          type_name(slot->layout.fields.front().type), slot->holder, slot->offset,
                          cpp(slot->from_site->substitute(values)));
-    return out + fmt::format("        {}{}({});\n        return;\n", kernel, kConfiguration, arguments());
+    return out + fmt::format("        {}\n", start(kernel));
   }
 
   const LaunchTable& table_;
@@ -210,10 +248,18 @@ class Writer {
 
 }  // namespace
 
-Dispatcher write_dispatcher(const LaunchTable& table, const Site& site, const std::string& name,
-                            const std::string& tables) {
-  const Writer writer(table, site);
-  return {name, fmt::format("static inline void {}({})", name, writer.parameters()), writer.body(tables)};
+std::string dispatcher_signature(const KernelSpec& kernel, const Site& site, const std::string& name) {
+  std::vector<std::string> list = {"::winnow::runtime::Launch winnow_launch"};
+  for (const auto& [scalar, spelling] : site.launcher_scalars)
+    list.push_back(
+        fmt::format("{} {}", site.real_scalars.contains(scalar) ? "double" : "long long", variable_for(site, scalar)));
+  for (size_t i = 0; !site.form.packed && i < site.arguments; ++i)
+    list.push_back(fmt::format("{} winnow_{}", declarable(kernel.holders[i].type), i));
+  return fmt::format("{} {}({})", site.form.is_call() ? "::cudaError_t" : "void", name, fmt::join(list, ", "));
+}
+
+std::string dispatcher_body(const LaunchTable& table, const Site& site, const std::string& tables) {
+  return Writer(table, site).body(tables);
 }
 
 }  // namespace winnow

@@ -5,14 +5,10 @@
 
 namespace winnow {
 
-struct Dispatcher {
-  std::string name;
-  std::string signature;
-  std::string body;
-};
+/// The dispatcher's result, name and parameters.
+std::string dispatcher_signature(const KernelSpec& kernel, const Site& site, const std::string& name);
 
 /// `tables` is the namespace of the file's tables.
-Dispatcher write_dispatcher(const LaunchTable& table, const Site& site, const std::string& name,
-                            const std::string& tables);
+std::string dispatcher_body(const LaunchTable& table, const Site& site, const std::string& tables);
 
 }  // namespace winnow

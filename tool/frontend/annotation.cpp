@@ -7,10 +7,18 @@
 namespace winnow::frontend {
 namespace {
 
-Assignment parse_assignment(TokenCursor item) {
+Assignment parse_capture(TokenCursor item) {
+  const Location where = item.take().where;
+  const std::vector<TokenCursor> arguments = item.take_list("(", ")");
+  item.expect_end();
+  if (arguments.size() != 1 || arguments[0].rest().size() != 1 || arguments[0].peek().kind != Token::Kind::string)
+    fail_input(where, "'capture' takes one folder, in quotes", "write capture(\"inputs\")");
+  return {kCaptureItem, where, {arguments[0].peek()}, item.end()};
+}
+
+Assignment parse_assignment(TokenCursor item, std::string_view clause) {
+  if (clause == "workload" && item.peek().is("capture") && item.peek(1).is("(")) return parse_capture(item);
   const Location where = item.peek().where;
-  if (item.peek().is("capture") && item.peek(1).is("("))
-    fail_input(where, "captured workloads are not supported", "give the scalars and buffers by name");
   const std::string name = item.take_name("a name");
   item.expect("=");
   if (item.at_end()) item.fail_expected(fmt::format("a value for '{}'", name));
@@ -21,7 +29,7 @@ Assignment parse_assignment(TokenCursor item) {
 void add_assignments(const std::vector<TokenCursor>& items, std::string_view clause,
                      const std::vector<std::string>& keys, std::vector<Assignment>& to) {
   for (const TokenCursor& item : items) {
-    Assignment assignment = parse_assignment(item);
+    Assignment assignment = parse_assignment(item, clause);
     if (!keys.empty() && std::ranges::find(keys, assignment.name) == keys.end())
       fail_input(assignment.where, fmt::format("'{}' has no part '{}'", clause, assignment.name),
                  suggest(assignment.name, keys, fmt::format("its parts are {}", fmt::join(keys, ", "))));

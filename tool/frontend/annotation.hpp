@@ -13,6 +13,9 @@ struct Assignment {
   Location end;
 };
 
+/// The name under which a workload holds the folder of `capture("folder")`.
+inline constexpr const char* kCaptureItem = "capture()";
+
 struct Annotation {
   Location where;
   std::vector<Assignment> tunes, conditions, defaults, checks, launches;

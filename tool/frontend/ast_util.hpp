@@ -17,6 +17,11 @@ inline bool is_host_only(const clang::FunctionDecl& function) {
   return !is_kernel(function) && !function.hasAttr<clang::CUDADeviceAttr>() && !function.isConstexpr();
 }
 
+/// An array such as the `void* arguments[]` that cudaLaunchKernel takes.
+inline bool holds_arguments(clang::QualType type) {
+  return type->isArrayType() && type->getPointeeOrArrayElementType()->isVoidPointerType();
+}
+
 /// The function as the user wrote it: for an instantiation, its template.
 inline const clang::FunctionDecl* as_written(const clang::FunctionDecl* function) {
   const clang::FunctionDecl* pattern = function->getTemplateInstantiationPattern();

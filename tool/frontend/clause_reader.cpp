@@ -94,8 +94,12 @@ std::vector<Token> ClauseReader::expand(const Assignment& assignment) const {
 }
 
 Expr ClauseReader::read(const TokenCursor& tokens) const {
-  Vocabulary vocabulary = file_vocabulary(context_, [&](const Expr& value) { return resolver_.resolve(value); },
-                                          {symbolic_.begin(), symbolic_.end()});
+  // A constant of the file is its value, also where the launch passes it as an argument.
+  const auto open = [&](const Expr& value) {
+    const Expr plain = opened(context_.tracer, value);
+    return plain.constant() && !resolver_.tunables_in(value) ? std::optional(plain) : resolver_.resolve(value);
+  };
+  Vocabulary vocabulary = file_vocabulary(context_, open, {symbolic_.begin(), symbolic_.end()});
   vocabulary.name = [&, in_file = vocabulary.name](const std::string& name, const Location& where) {
     if (symbolic_.contains(name)) return Expr::name(name);
     if (const auto follower = bound_.macros.find(context_.macro(name)); follower != bound_.macros.end())

@@ -249,7 +249,10 @@ class Collector {
     const clang::SourceRange braces = function->getBody()->getSourceRange();
     const Range body = tu_.covering(braces);
     result_.entities[entity].bodies.push_back(body);
-    if (is_host_only(*function)) result_.host_functions.push_back(function);
+    if (is_host_only(*function)) {
+      const std::vector<const clang::FunctionDecl*> instances = instances_of(*function);
+      llvm::append_range(result_.host_functions, instances.empty() ? std::vector{function} : instances);
+    }
     const bool needed_everywhere = function->isConstexpr() || function->getDeclaredReturnType()->getContainedAutoType();
     if (needed_everywhere || is_host_only(*function) || braces.getBegin().isMacroID() || braces.getEnd().isMacroID())
       return;

@@ -7,13 +7,8 @@
 
 #include <unordered_map>
 
+#include "frontend/launch_call.hpp"
 #include "frontend/translation_unit.hpp"
-
-namespace clang {
-class CallExpr;
-class CUDAKernelCallExpr;
-class FunctionDecl;
-}  // namespace clang
 
 namespace winnow::frontend {
 
@@ -70,17 +65,11 @@ struct Unit {
   std::vector<Marker> markers;
 };
 
-struct LaunchCall {
-  const clang::CUDAKernelCallExpr* call = nullptr;
-  const clang::FunctionDecl* launcher = nullptr;  ///< The named function around it.
-  size_t unit = 0;
-};
-
 struct Declarations {
   std::vector<Entity> entities;
   std::vector<Unit> units;  ///< In the order that the compiler reads them.
   std::vector<Reference> references;
-  std::vector<const clang::FunctionDecl*> host_functions;  ///< Those with a body, members too.
+  std::vector<const clang::FunctionDecl*> host_functions;  ///< Those with a body, members and instances too.
   std::vector<LaunchCall> launches;
   std::vector<const clang::CallExpr*> calls;
   /// Uses of a kernel other than to launch it or set its attributes.

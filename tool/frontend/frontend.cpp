@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "frontend/ast_util.hpp"
 #include "frontend/placement.hpp"
 #include "frontend/source_files.hpp"
-#include "frontend/unknown_tunable.hpp"
+#include "frontend/untuned_launch.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
 
@@ -127,7 +128,8 @@ bool same_launch(const KernelSpec& a, const KernelSpec& b) {
   };
   const std::vector<TemplateArgument> none;
   return a.annotated == b.annotated && a.where == b.where && a.geometry.parts() == b.geometry.parts() &&
-         a.constraints == b.constraints && a.sites.front().launcher_scalars == b.sites.front().launcher_scalars &&
+         a.cluster == b.cluster && a.cooperative == b.cooperative && a.constraints == b.constraints &&
+         a.sites.front().launcher_scalars == b.sites.front().launcher_scalars &&
          launch_scalars(a) == launch_scalars(b) && std::ranges::equal(a.tunables, b.tunables, same_tunable) &&
          std::ranges::equal(a.slots, b.slots, same_slot) &&
          std::ranges::equal(a.template_arguments.value_or(none), b.template_arguments.value_or(none), same_argument);
@@ -154,7 +156,7 @@ class Analyzer {
       if (analysis_.depends_on_arch) tasks.push_back({i, {}, 0, {}});
     }
     parallel_for(tasks.size(), request_.jobs, [&](size_t i) {
-      tasks[i].result = read_again(readings[tasks[i].reading].kernel, tasks[i].branching, tasks[i].arch);
+      tasks[i].result = read_again(readings[tasks[i].reading], tasks[i].branching, tasks[i].arch);
     });
     for (Task& task : tasks) {
       KernelSpec& kernel = readings[task.reading].kernel;
@@ -177,11 +179,12 @@ class Analyzer {
     std::vector<Reading> readings;
     std::vector<std::pair<AnnotatedLaunch, Error>> skipped;
     for (const AnnotatedLaunch& launch : find_annotated_launches(tu, declarations)) {
+      if (is_defined_elsewhere(tu, launch.site)) continue;
       try {
         for (const Diagnostic& warning :
-             readings.emplace_back(read_kernel(tu, declarations, launch, request_.gpus, true)).warnings)
+             readings.emplace_back(read_kernel(tu, declarations, launch, request_, true)).warnings)
           note(warning);
-      } catch (const UnknownTunable& error) {
+      } catch (const UntunedLaunch& error) {
         skipped.emplace_back(launch, error);
       }
     }
@@ -191,18 +194,32 @@ class Analyzer {
       };
       if (std::ranges::none_of(readings, same_pragma)) throw Error(error.fault(), error.diagnostic());
       note({Severity::warning, location_of(tu, launch.site), "this launch is not tuned: " + error.diagnostic().message,
-            "give it pragmas of its own"});
+            error.diagnostic().where == location_of(tu, launch.site) ? error.diagnostic().way_out
+                                                                     : "give it pragmas of its own"});
     }
     return readings;
   }
 
-  KernelSpec read_again(const KernelSpec& kernel, const Branching& branching, int arch) const {
+  /// Then the reading of that source takes the launch up, if the build has named it.
+  bool is_defined_elsewhere(const TranslationUnit& tu, const LaunchCall& launch) {
+    const clang::FunctionDecl* written = launch.kernel ? as_written(launch.kernel) : nullptr;
+    if (!written || (written->getBody() && tu.is_own(tu.expanded(written->getLocation()).file))) return false;
+    if (!llvm::is_contained(request_.options.foreign_kernels, written->getNameAsString()))
+      note({Severity::warning, location_of(tu, launch),
+            fmt::format("this launch is not tuned: kernel '{}' is not defined in this source",
+                        written->getNameAsString()),
+            "put the source that defines it in the same target, or name it with --peer"});
+    return true;
+  }
+
+  KernelSpec read_again(const Reading& first, const Branching& branching, int arch) const {
+    const KernelSpec& kernel = first.kernel;
     const TranslationUnit tu({request_.options, arch, branching.overrides});
     const Declarations declarations = collect_declarations(tu);
     const Location& site = kernel.sites.front().where;
     for (const AnnotatedLaunch& launch : find_annotated_launches(tu, declarations)) {
-      if (location_of(tu, launch.site) != site) continue;
-      KernelSpec other = read_kernel(tu, declarations, launch, request_.gpus, false).kernel;
+      if (location_of(tu, launch.site) != site || launch.ordinal != first.ordinal) continue;
+      KernelSpec other = read_kernel(tu, declarations, launch, request_, false).kernel;
       if (other.tunables.size() == kernel.tunables.size() && other.qualified_name == kernel.qualified_name)
         return other;
     }
@@ -229,9 +246,6 @@ class Analyzer {
 
 }  // namespace
 
-Analysis analyze(const AnalysisRequest& request) {
-  read_file(request.options.file);
-  return Analyzer(request).run();
-}
+Analysis analyze(const AnalysisRequest& request) { return Analyzer(request).run(); }
 
 }  // namespace winnow

@@ -1,7 +1,7 @@
 // The front end's one entry point. It returns plain values, and is the only part of Winnow that knows Clang.
 #pragma once
 
-#include "core/kernel_spec.hpp"
+#include "core/capture.hpp"
 #include "core/source_options.hpp"
 
 namespace winnow {
@@ -11,6 +11,7 @@ struct AnalysisRequest {
   int arch = 90;               ///< The architecture that device code is read for.
   std::vector<Bindings> gpus;  ///< `gpu.*` for each GPU, since lists of values may name them. At least one.
   size_t jobs = 1;
+  CaptureReader read_captures;
 };
 
 struct Analysis {

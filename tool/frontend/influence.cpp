@@ -139,11 +139,13 @@ TunableSet Influence::on_value(Range range, std::span<const Range> except) const
   TunableSet tunables = on_text(range, except);
   for (auto it = values_named_.lower_bound(range.start()); it != values_named_.end() && range.contains(it->first);
        ++it) {
-    if (any_contains(except, it->first)) continue;
-    const bool computes = declarations_.entities[it->second].kind == Entity::Kind::function;
-    tunables |= computes ? code_[it->second] : interface_[it->second];
+    if (!any_contains(except, it->first)) tunables |= on_use(it->second);
   }
   return tunables;
+}
+
+TunableSet Influence::on_use(size_t entity) const {
+  return declarations_.entities[entity].kind == Entity::Kind::function ? code_[entity] : interface_[entity];
 }
 
 std::vector<bool> Influence::reached_from(const std::vector<int>& start) const {

@@ -22,6 +22,9 @@ class Influence {
   TunableSet on_text(Range range, std::span<const Range> except = {}) const;
   /// Also through the constants and types that the text names.
   TunableSet on_value(Range range, std::span<const Range> except = {}) const;
+  TunableSet on_macro(const std::string& name) const { return macros_.contains(name) ? macros_.at(name) : 0; }
+  /// On the value that naming the entity gives.
+  TunableSet on_use(size_t entity) const;
   /// On anything in the entity or that it reaches.
   TunableSet on_code(size_t entity) const { return code_[entity]; }
   /// On what users of the entity see: a constant's value, a class's layout, a function's signature.

@@ -9,6 +9,7 @@
 #include "frontend/kernel_divisions.hpp"
 #include "frontend/launch_site.hpp"
 #include "frontend/workload_reader.hpp"
+#include "support/files.hpp"
 #include "support/hash.hpp"
 
 namespace winnow::frontend {
@@ -27,7 +28,7 @@ class KernelReader {
     signature_ = read_signature(context, reached_);
   }
 
-  Reading run(const std::vector<Bindings>& gpus) {
+  Reading run(const AnalysisRequest& request) {
     name_kernel();
     kernel_.sites = {read_site(context_)};
     read_arguments();
@@ -36,11 +37,12 @@ class KernelReader {
                                   [&](const TokenCursor& tokens) { return reader.read(tokens); }};
     read_template_arguments();
     read_geometry(reader);
+    read_attributes();
     for (const Assignment& condition : context_.annotation.conditions)
       kernel_.constraints.push_back(reader.read(condition));
     read_assertions();
-    read_inputs(language);
-    read_values(language, gpus);
+    read_inputs(language, request.read_captures);
+    read_values(language, request.gpus);
     note_launcher_scalars();
     mark_compiled();
     const Range body = context_.tu.covering(context_.written.getSourceRange());
@@ -184,7 +186,7 @@ class KernelReader {
   }
 
   void refuse_tuned_type(size_t position) const {
-    const auto* callee = llvm::dyn_cast<clang::DeclRefExpr>(context_.site.call->getCallee()->IgnoreParenImpCasts());
+    const auto* callee = llvm::dyn_cast<clang::DeclRefExpr>(context_.site.callee);
     if (!callee || position >= callee->getNumTemplateArgs()) return;
     const Range written = context_.tu.covering(callee->getTemplateArgs()[position].getSourceRange());
     if (influence_.on_value(written))
@@ -214,6 +216,23 @@ class KernelReader {
       kernel_.bounds = reader.read(*bounds);
       if (!std::ranges::includes(tunable_names(kernel_), kernel_.bounds->names()))
         fail_input(bounds->where, "the bounds are compiled in, so they can depend only on tunables and constants");
+    }
+  }
+
+  void read_attributes() {
+    const Object& attributes = context_.launch().attributes;
+    kernel_.cooperative =
+        context_.site.form.cooperative ||
+        (attributes.contains("cooperative") && opened(context_.tracer, attributes.at("cooperative")) != Expr(0));
+    for (size_t axis = 0; axis < 3; ++axis) {
+      const auto side = attributes.find(std::string("clusterDim.") + "xyz"[axis]);
+      if (side == attributes.end()) continue;
+      if (resolver_.tunables_in(side->second))
+        fail_input(context_.where(), "the cluster size of this launch depends on a tunable",
+                   "give it a value of its own");
+      kernel_.cluster[axis] = resolver_.require(side->second, "the cluster size", "keep it in a local variable");
+      if (kernel_.cluster[axis] != Expr(1))
+        kernel_.constraints.push_back(equals(kernel_.geometry.grid[axis] % kernel_.cluster[axis], 0));
     }
   }
 
@@ -308,7 +327,32 @@ class KernelReader {
            std::ranges::any_of(context_.lookup(name), same);
   }
 
-  void read_inputs(const ClauseLanguage& language) {
+  /// The captured launches in the folder that `clause` names, without the inputs that `items` give.
+  std::vector<WorkloadSpec> read_captured(const Assignment& clause, const std::vector<Assignment>& items,
+                                          const CaptureReader& read) {
+    std::string inputs = kernel_.qualified_name;
+    for (const Holder& holder : kernel_.holders) inputs += fmt::format(" {} {}", holder.type, holder.name);
+    for (const TemplateArgument& argument : kernel_.template_arguments.value_or(std::vector<TemplateArgument>()))
+      inputs += argument.type;
+    for (const std::string& name : names_at_launch())
+      inputs += resolver_.launcher_scalars().contains(name) ? " " + name : "";
+    kernel_.capture.key = fmt::format("{}.{}", kernel_.name, hash_of({inputs}).substr(0, 8));
+    const std::string folder =
+        (fs::path(clause.where.file).parent_path() / clause.value.front().text).lexically_normal();
+    kernel_.capture.folders.push_back(folder);
+    Names given;
+    for (const Assignment& item : items) given.insert(item.name);
+    std::vector<WorkloadSpec> workloads;
+    for (const Capture& capture : read(folder, kernel_.capture.key))
+      workloads.push_back(workload_from(kernel_, capture, given, clause.where));
+    if (workloads.empty())
+      reading_.warnings.push_back({Severity::note, clause.where,
+                                   fmt::format("no launch of '{}' has been captured there yet", kernel_.name),
+                                   "build the program, run it under winnow capture, and build again"});
+    return workloads;
+  }
+
+  void read_inputs(const ClauseLanguage& language, const CaptureReader& read_captures) {
     // A scalar that follows tunables is, to a clause, the expression that gives it.
     for (Expr& constraint : kernel_.constraints)
       constraint = constraint.rewrite([&](const Expr& part) {
@@ -318,13 +362,18 @@ class KernelReader {
       });
     std::vector<std::vector<Assignment>> clauses = context_.annotation.workloads;
     if (clauses.empty()) clauses.emplace_back();
-    for (std::vector<Assignment>& items : clauses)
-      if (take_types(items, language))
-        for (WorkloadSpec& workload : read_workloads(kernel_, items, names_at_launch(), language))
-          kernel_.workloads.push_back(std::move(workload));
-    if (kernel_.workloads.empty())
-      throw UnknownTunable(Fault::input, {Severity::error, context_.where(), "no workload has the types of this launch",
-                                          "list them in the workload, or leave the types out of it"});
+    for (std::vector<Assignment>& items : clauses) {
+      if (!take_types(items, language)) continue;
+      std::vector<WorkloadSpec> starts(1);
+      if (const Assignment* capture = find_assignment(items, kCaptureItem))
+        starts = read_captured(*capture, items, read_captures);
+      std::erase_if(items, [](const Assignment& item) { return item.name == kCaptureItem; });
+      for (const WorkloadSpec& start : starts)
+        llvm::append_range(kernel_.workloads, read_workloads(kernel_, start, items, names_at_launch(), language));
+    }
+    if (kernel_.workloads.empty() && kernel_.capture.folders.empty())
+      throw UntunedLaunch(context_.where(), "no workload has the types of this launch",
+                          "list them in the workload, or leave the types out of it");
     if (kernel_.workloads.size() > kMaxWorkloads)
       fail_input(kernel_.annotated, fmt::format("a kernel has at most {} workloads", kMaxWorkloads),
                  "keep the sizes that matter");
@@ -349,6 +398,9 @@ class KernelReader {
       std::copy_if(kernel_.tunables.begin(), kernel_.tunables.begin() + i, std::back_inserter(earlier),
                    [&](const Tunable& other) { return names.contains(other.name); });
       std::set<int64_t> values;
+      if (kernel_.workloads.empty())
+        for (const int64_t value : names.empty() ? values_of(list, {}) : std::vector{kernel_.tunables[i].default_value})
+          values.insert(value);
       for (const WorkloadSpec& workload : kernel_.workloads)
         for (const Bindings& gpu : gpus)
           Space(earlier, {}).for_each([&](const Config& config) {
@@ -406,21 +458,22 @@ class KernelReader {
 }  // namespace
 
 Reading read_kernel(const TranslationUnit& tu, const Declarations& declarations, const AnnotatedLaunch& launch,
-                    const std::vector<Bindings>& gpus, bool defaults) {
+                    const AnalysisRequest& request, bool defaults) {
   const LaunchCall& site = launch.site;
   const Location where = tu.location(site.call->getBeginLoc());
-  const clang::FunctionDecl* instance = site.call->getDirectCallee();
-  if (!instance || !site.launcher || site.launcher->isTemplated())
-    fail_input(where, "a launch inside a template cannot be tuned",
-               "launch the kernel from a function that is not a template");
+  const clang::FunctionDecl* instance = site.kernel;
+  if (!instance || !site.launcher || site.call->isInstantiationDependent())
+    throw UntunedLaunch(where, "this launch is in a generic lambda or outside any function, or its kernel has no name",
+                        "launch the kernel by its name, from a function or a function template");
+  for (const LaunchCall& other : declarations.launches)
+    if (other.kernel != instance && share_text(tu, other, site))
+      throw UntunedLaunch(where, "one use of a macro makes launches of several kernels from this text",
+                          "move the launch to a function template, and let the macro call that");
   if (!is_host_only(*site.launcher))
     fail_input(where, "a launch from device code cannot be tuned", "launch the kernel from the host");
   const clang::FunctionDecl& written = *as_written(instance);
-  if (!written.getBody())
-    fail_input(where, fmt::format("kernel '{}' is not defined in this file", written.getNameAsString()),
-               "launch it from the file that defines it");
   Tracer tracer(tu);
-  tracer.run(*site.launcher, site.call);
+  tracer.run(*site.launcher, &site);
   if (!tracer.launch())
     fail_input(where, "cannot follow the code around this launch", "make the launch a statement of its own");
   const SiteContext context{tu,
@@ -431,7 +484,9 @@ Reading read_kernel(const TranslationUnit& tu, const Declarations& declarations,
                             written,
                             static_cast<size_t>(declarations.entity_of(instance)),
                             tracer};
-  return KernelReader(context, defaults).run(gpus);
+  Reading reading = KernelReader(context, defaults).run(request);
+  reading.ordinal = launch.ordinal;
+  return reading;
 }
 
 }  // namespace winnow::frontend

@@ -1,15 +1,16 @@
 // Reads one launch of an annotated kernel, in one parse, into a KernelSpec.
 #pragma once
 
-#include "core/kernel_spec.hpp"
 #include "frontend/annotation.hpp"
 #include "frontend/declarations.hpp"
+#include "frontend/frontend.hpp"
 
 namespace winnow::frontend {
 
 struct AnnotatedLaunch {
   Annotation annotation;
   LaunchCall site;
+  int ordinal = 0;  ///< Among the launches at one place: a macro or a template can make several.
 };
 
 struct Reading {
@@ -18,10 +19,11 @@ struct Reading {
   std::vector<Expr> branch_keys;
   std::map<std::string, size_t> macros;  ///< The tunable that each macro is.
   std::vector<Diagnostic> warnings;
+  int ordinal = 0;
 };
 
-/// `gpus` holds `gpu.*` for each GPU that is tuned for. `defaults` is whether the parse is of the source as it stands.
+/// `defaults` is whether the parse is of the source as it stands.
 Reading read_kernel(const TranslationUnit& tu, const Declarations& declarations, const AnnotatedLaunch& launch,
-                    const std::vector<Bindings>& gpus, bool defaults);
+                    const AnalysisRequest& request, bool defaults);
 
 }  // namespace winnow::frontend

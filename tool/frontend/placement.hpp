@@ -6,6 +6,7 @@
 namespace winnow::frontend {
 
 /// The launches that pragmas cover, in the order of the source. A pragma that covers none is an error.
+/// The kernel of each may be defined in another source.
 std::vector<AnnotatedLaunch> find_annotated_launches(const TranslationUnit& tu, const Declarations& declarations);
 
 /// Where the launch starts, which is the same in every parse.

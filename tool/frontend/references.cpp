@@ -19,7 +19,13 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
 
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how this visitor is extended.
   bool VisitFunctionDecl(clang::FunctionDecl* function) {
-    if (!function->getParentFunctionOrMethod() && function->doesThisDeclarationHaveABody()) launcher_ = function;
+    if (function->getParentFunctionOrMethod() || !function->doesThisDeclarationHaveABody()) return true;
+    launcher_ = function;
+    for (const clang::FunctionDecl* instance : instances_of(*function))
+      walk(instance->getBody(), [&](const clang::Stmt& part) {
+        if (const auto* call = dyn_cast<clang::CallExpr>(&part)) note_call(*call, instance);
+        return true;
+      });
     return true;
   }
 
@@ -30,6 +36,12 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
     if (variable->isStaticLocal() && !shared && !variable->getType().isConstant(tu_.ast()) && reachable(at))
       found_.entities[from_].mutable_static = at;
     rename_with_function(*variable, variable->getLocation());
+    if (variable->getInit() &&
+        variable->getType().getNonReferenceType()->getPointeeOrArrayElementType()->isFunctionType())
+      if (const auto* name = dyn_cast<clang::DeclRefExpr>(without_address(variable->getInit()))) {
+        harmless_.insert(name);
+        aliases_[variable] = dyn_cast<clang::FunctionDecl>(name->getDecl());
+      }
     return true;
   }
 
@@ -38,6 +50,8 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
     if (const auto* variable = dyn_cast<clang::VarDecl>(decl)) rename_with_function(*variable, expr->getLocation());
     refer(expr->getFoundDecl(), expr->getLocation());
     if (const auto* function = dyn_cast<clang::FunctionDecl>(decl)) note_function(*function, *expr);
+    if (const auto alias = aliases_.find(decl); alias != aliases_.end() && alias->second)
+      note_function(*alias->second, *expr);
     // A copy of one enumerator is a copy of its enumeration, whose name may qualify it.
     if (isa<clang::EnumConstantDecl>(decl) && expr->hasQualifier())
       if (const clang::TypeLoc qualifier = expr->getQualifierLoc().getAsTypeLoc())
@@ -97,11 +111,8 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
   }
 
   bool VisitCallExpr(clang::CallExpr* call) {
-    found_.calls.push_back(call);
-    if (const auto* launch = dyn_cast<clang::CUDAKernelCallExpr>(call)) {
-      found_.launches.push_back({launch, launcher_, unit_});
-      harmless_.insert(launch->getCallee()->IgnoreParenImpCasts());
-    }
+    if (!launcher_ || !launcher_->isTemplated()) note_call(*call, launcher_);
+    harmless_.insert(kernel_operand(*call));
     if (llvm::is_contained({"cudaFuncSetAttribute", "cudaFuncSetCacheConfig"}, callee_name(*call)) &&
         call->getNumArgs() > 0)
       walk(call->getArg(0), [&](const clang::Stmt& part) { return harmless_.insert(&part).second; });
@@ -111,6 +122,15 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
 
  private:
   bool reachable(Position at) const { return !any_contains(found_.entities[from_].host_members, at); }
+
+  void note_call(const clang::CallExpr& call, const clang::FunctionDecl* launcher) {
+    found_.calls.push_back(&call);
+    if (std::optional<LaunchCall> launch = as_launch(call)) {
+      launch->launcher = launcher;
+      launch->unit = unit_;
+      found_.launches.push_back(std::move(*launch));
+    }
+  }
 
   Range spelling(clang::SourceLocation location, const std::string& name) const {
     const Position at = tu_.spelled(location);
@@ -176,6 +196,7 @@ class Finder : public clang::RecursiveASTVisitor<Finder> {
   size_t from_, unit_;
   const clang::FunctionDecl* launcher_ = nullptr;
   std::set<const clang::Stmt*> harmless_;
+  std::map<const clang::Decl*, const clang::FunctionDecl*> aliases_;  ///< Local pointers to functions.
 };
 
 }  // namespace

@@ -52,6 +52,12 @@ std::optional<Layout> layout_of(clang::QualType type, const clang::ASTContext& a
   return layout;
 }
 
+/// Through any aliases of that name.
+bool is_named(clang::QualType type, llvm::StringRef name) {
+  const auto* alias = type->getAs<clang::TypedefType>();
+  return alias && (alias->getDecl()->getName() == name || is_named(alias->desugar(), name));
+}
+
 class Reader {
  public:
   explicit Reader(const SiteContext& context) : context_(context), ast_(context.tu.ast()) {}
@@ -83,6 +89,21 @@ class Reader {
   Signature signature;
 
  private:
+  /// What the kernel itself fetches from that texture; otherwise floats.
+  clang::QualType texel_type(const std::string& texture) const {
+    clang::QualType type = ast_.FloatTy;
+    walk(context_.instance.getBody(), [&](const clang::Stmt& part) {
+      const auto* call = llvm::dyn_cast<clang::CallExpr>(&part);
+      if (!call || call->getNumArgs() == 0 || !callee_name(*call).starts_with("tex") || call->getType()->isVoidType())
+        return true;
+      const std::optional<Place> place = place_of(call->getArg(0));
+      if (place && place->variable && place->variable->getNameAsString() + place->member == texture)
+        type = call->getType();
+      return true;
+    });
+    return type;
+  }
+
   void describe(clang::QualType type, Slot& slot) const {
     clang::QualType element = ast_.getBaseElementType(type);
     if (type->isPointerType()) {
@@ -92,12 +113,17 @@ class Reader {
     } else if (!scalar_type(type, ast_)) {
       slot.kind = Slot::Kind::array;
     }
+    if (is_named(type, "cudaTextureObject_t")) {
+      slot.kind = Slot::Kind::pointer;
+      slot.texture = true;
+      element = texel_type(slot.name);
+    }
     const std::string spelled = type.getAsString();
-    const bool texture = spelled.ends_with("cudaTextureObject_t") || spelled.ends_with("cudaSurfaceObject_t");
-    const std::optional<Layout> layout = texture ? std::nullopt : layout_of(element, ast_);
+    const bool handle = is_named(element, "cudaSurfaceObject_t") || is_named(element, "cudaTextureObject_t");
+    const std::optional<Layout> layout = handle ? std::nullopt : layout_of(element, ast_);
     if (!layout)
       fail_input(slot.declared, fmt::format("a workload cannot give '{}', of type {}", slot.name, spelled),
-                 "tuned kernels take numbers, pointers to plain data, and structs of these");
+                 "tuned kernels take numbers, pointers to plain data, texture objects, and structs of these");
     slot.layout = *layout;
     if (slot.kind == Slot::Kind::array) slot.count = ast_.getTypeSizeInChars(type).getQuantity() / layout->size;
   }
@@ -115,8 +141,8 @@ Signature read_signature(const SiteContext& context, const std::vector<bool>& re
                "name its parameters");
   for (const auto& [written, instance] : llvm::zip(context.written.parameters(), context.instance.parameters())) {
     const clang::QualType type = instance->getType().getCanonicalType().getUnqualifiedType();
-    reader.add(*written, type, {Holder::Kind::parameter, written->getNameAsString(), context.spell(type)},
-               written->isReferenced());
+    reader.add(*written, instance->getType(),
+               {Holder::Kind::parameter, written->getNameAsString(), context.spell(type)}, written->isReferenced());
   }
   for (size_t i = 0; i < reached.size(); ++i) {
     const Entity& entity = context.declarations.entities[i];

@@ -40,10 +40,12 @@ void read_directive(const TranslationUnit& tu, const Directive& directive, Sourc
 SourcePlan plan_source(const TranslationUnit& tu) {
   SourcePlan plan;
   for (const IndexedFile& indexed : tu.index().files()) {
+    if (!tu.is_own(static_cast<int>(plan.files.size()))) break;
     SourceFile& file = plan.files.emplace_back(SourceFile{indexed.path, indexed.text});
     for (const Directive& directive : indexed.directives) read_directive(tu, directive, file);
   }
   for (const Pragma& pragma : tu.pragmas()) {
+    if (!tu.is_own(pragma.range.file)) continue;
     std::vector<Span>& known = plan.files[pragma.range.file].pragmas;
     const Span span = tu.index().span(pragma.range);
     if (std::ranges::find(known, span.begin, &Span::begin) == known.end()) known.push_back(span);

@@ -33,9 +33,17 @@ const clang::Expr* step_of(const clang::BinaryOperator& assignment, const clang:
 
 }  // namespace
 
-void Tracer::run(const clang::FunctionDecl& function, const clang::CUDAKernelCallExpr* launch) {
+void Tracer::run(const clang::FunctionDecl& function, const LaunchCall* launch) {
   wanted_ = launch;
   frames_.push_back({&function});
+  // In an instantiation, the template's parameters are constants of the function like any others.
+  walk(function.getBody(), [&](const clang::Stmt& part) {
+    const auto* parameter = dyn_cast<clang::SubstNonTypeTemplateParmExpr>(&part);
+    const std::optional<int64_t> value = integer_value(parameter, tu_.ast());
+    if (value && !parameter->getPackIndex() && !variables_.contains(parameter->getParameter()))
+      write({parameter->getParameter(), ""}, {{"", *value}}, nullptr);
+    return true;
+  });
   execute(function.getBody());
   frames_.pop_back();
 }
@@ -78,7 +86,8 @@ void Tracer::declare(const clang::Decl& decl) {
   if (!variable) return;
   variables_.erase(variable);
   const clang::Expr* init = variable->getInit();
-  if (!init) return;
+  // The addresses in `void* arguments[]` are for a launch, which only reads through them.
+  if (!init || holds_arguments(variable->getType())) return;
   const Object value = object_of(init);
   const bool constant = variable->getType().getNonReferenceType().isConstQualified();
   if (constant || (!variable->isStaticLocal() && !variable->getType()->isReferenceType()))
@@ -248,21 +257,31 @@ std::optional<Expr> Tracer::call(const clang::FunctionDecl& function, const std:
   return result->at("");
 }
 
-void Tracer::note_launch(const clang::CUDAKernelCallExpr& call) {
-  TracedLaunch launch{.path = path_};
+std::array<Expr, 7> Tracer::geometry_of(const LaunchCall& call) {
+  std::array<Object, 3> parts;
+  for (size_t i = 0; i < std::min(parts.size(), call.configuration.size()); ++i)
+    parts[i] = object_of(call.configuration[i]);
+  Object config = parts[0];
+  const auto member = [&](Object& object, const std::string& name) {
+    return object.contains(name) ? object[name] : object.contains("") ? add({.inputs = {object[""]}}) : add({});
+  };
+  std::array<Expr, 7> geometry;
+  for (size_t i = 0; i < 6; ++i) {
+    const std::string axis = {'.', "xyz"[i % 3]};
+    geometry[i] =
+        call.form.configured ? member(config, (i < 3 ? ".gridDim" : ".blockDim") + axis) : member(parts[i / 3], axis);
+  }
+  geometry.back() = call.form.configured ? member(config, ".dynamicSmemBytes") : parts[2][""];
+  return geometry;
+}
+
+void Tracer::note_launch(const LaunchCall& call) {
   for (const clang::ParmVarDecl* parameter : frames_.front().function->parameters())
     read({parameter, ""}, parameter->getType());
-  const clang::CallExpr& config = *call.getConfig();
-  for (unsigned i = 0; i < 2; ++i) {
-    Object extent = object_of(config.getArg(i));
-    for (unsigned axis = 0; axis < 3; ++axis) {
-      const std::string member = {'.', "xyz"[axis]};
-      launch.geometry[3 * i + axis] = extent.contains(member) ? extent[member] : extent[""];
-    }
-  }
-  launch.geometry.back() = value_of(config.getArg(2));
-  for (const clang::Expr* argument : call.arguments()) launch.arguments.push_back(object_of(argument));
-  if (const auto* callee = dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts()))
+  TracedLaunch launch{.geometry = geometry_of(call), .path = path_};
+  if (call.form.configured) launch.attributes = attributes_;
+  for (const clang::Expr* argument : call.arguments) launch.arguments.push_back(object_of(argument));
+  if (const auto* callee = dyn_cast<clang::DeclRefExpr>(call.callee))
     for (const clang::TemplateArgumentLoc& argument : callee->template_arguments()) {
       const bool is_value = argument.getArgument().getKind() == clang::TemplateArgument::Expression;
       launch.template_arguments.push_back(is_value ? std::optional(value_of(argument.getSourceExpression()))

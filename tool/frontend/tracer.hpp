@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "frontend/ast_util.hpp"
+#include "frontend/launch_call.hpp"
 #include "frontend/translation_unit.hpp"
 
 namespace winnow::frontend {
@@ -29,6 +30,8 @@ using Object = std::map<std::string, Expr>;
 
 struct TracedLaunch {
   std::array<Expr, 7> geometry;
+  /// What has been stored in launch attributes, by member: `clusterDim.x`, `cooperative`.
+  Object attributes;
   std::vector<Object> arguments;
   std::vector<std::optional<Expr>> template_arguments;  ///< Those that are written and are values.
   std::map<std::string, Expr> variables;                ///< What each spelling means at the launch.
@@ -52,7 +55,7 @@ class Tracer {
   explicit Tracer(const TranslationUnit& tu) : tu_(tu) {}
 
   /// Runs `function` on unknown parameters, and notes `launch` if it is given.
-  void run(const clang::FunctionDecl& function, const clang::CUDAKernelCallExpr* launch);
+  void run(const clang::FunctionDecl& function, const LaunchCall* launch);
   Expr value_of(const clang::Expr* expr);
   Expr value_of(const clang::ValueDecl& constant);
   std::optional<Expr> call(const clang::FunctionDecl& function, const std::vector<Expr>& arguments);
@@ -90,7 +93,8 @@ class Tracer {
   void forget_assigned(const clang::Stmt& stmt);
   std::optional<Object> run_body(const clang::FunctionDecl& function, const std::vector<Object>& arguments,
                                  llvm::ArrayRef<clang::TemplateArgumentLoc> template_arguments);
-  void note_launch(const clang::CUDAKernelCallExpr& call);
+  void note_launch(const LaunchCall& call);
+  std::array<Expr, 7> geometry_of(const LaunchCall& call);
 
   // tracer_values.cpp
   Expr add(Symbol symbol);
@@ -116,7 +120,8 @@ class Tracer {
   std::vector<Expr> path_;
   std::vector<Frame> frames_;
   int calls_ = 0;
-  const clang::CUDAKernelCallExpr* wanted_ = nullptr;
+  const LaunchCall* wanted_ = nullptr;
+  Object attributes_;
   std::optional<TracedLaunch> launch_;
   std::vector<TracedAssertion> assertions_;
   std::vector<TracedDivision> divisions_;

@@ -30,6 +30,23 @@ bool is_dim3(clang::QualType type) {
   return record && record->getName() == "dim3";
 }
 
+/// `sizeof(float)`, which no tunable can change, whatever macro it stands in.
+bool is_plain_size(const clang::Expr& expr, const TranslationUnit& tu) {
+  const auto* size = dyn_cast<clang::UnaryExprOrTypeTraitExpr>(&expr);
+  return size && size->isArgumentType() && isa<clang::BuiltinType>(size->getArgumentType().getTypePtr()) &&
+         tu.macros_around(size->getArgumentTypeInfo()->getTypeLoc().getSourceRange()).empty();
+}
+
+/// Which part of a cudaLaunchAttribute `target` is, if it is one that changes how blocks are placed.
+std::string attribute_named(const clang::Expr* target) {
+  const auto* member = dyn_cast<clang::MemberExpr>(target->IgnoreParenImpCasts());
+  const auto* outer = member ? dyn_cast<clang::MemberExpr>(member->getBase()->IgnoreParenImpCasts()) : nullptr;
+  if (!outer) return "";
+  const std::string name = member->getMemberDecl()->getNameAsString();
+  if (outer->getMemberDecl()->getNameAsString() == "clusterDim") return "clusterDim." + name;
+  return name == "cooperative" && outer->getMemberDecl()->getNameAsString() == "val" ? name : "";
+}
+
 Expr scalar_of(const Object& object) { return object.empty() ? Expr(0) : object.begin()->second; }
 
 const clang::Expr* without_wrappers(const clang::Expr* expr) {
@@ -192,8 +209,8 @@ Object Tracer::construct(const clang::Expr& expr, llvm::ArrayRef<const clang::Ex
 
 Object Tracer::object_of(const clang::Expr* expr) {
   const clang::Expr* inner = without_wrappers(expr);
-  if (inner == wanted_) note_launch(*wanted_);
-  if (isa<clang::CUDAKernelCallExpr>(inner)) return {};
+  if (wanted_ && inner == wanted_->call) note_launch(*wanted_);
+  if (as_launch(*inner)) return {{"", add({})}};
   const clang::QualType type = inner->getType();
   if (type.isNull() || type->isDependentType() || !type->isRecordType() || isa<clang::LambdaExpr>(inner))
     return {{"", value_of(expr)}};
@@ -220,6 +237,8 @@ Object Tracer::object_of(const clang::Expr* expr) {
 Expr Tracer::value_of(const clang::Expr* expr) {
   const clang::Expr* inner = without_wrappers(expr);
   Expr value = plain_value_of(*inner);
+  // A conversion has the same text as what it converts, but is no part of a macro's value.
+  if (isa<clang::ImplicitCastExpr>(inner)) return value;
   // Each macro that is exactly this expression stands between it and its user, the innermost first.
   const std::vector<const MacroDefinition*> macros = tu_.macros_around(inner->getSourceRange());
   for (const MacroDefinition* macro : llvm::reverse(macros)) {
@@ -249,6 +268,10 @@ Expr Tracer::plain_value_of(const clang::Expr& expr) {
     return Value(literal->getValueAsApproximateDouble());
   if (const auto* literal = dyn_cast<clang::CXXBoolLiteralExpr>(&expr)) return literal->getValue();
   if (isa<clang::CXXNullPtrLiteralExpr, clang::GNUNullExpr, clang::ImplicitValueInitExpr>(expr)) return 0;
+  if (const auto* parameter = dyn_cast<clang::SubstNonTypeTemplateParmExpr>(&expr);
+      parameter && variables_.contains(parameter->getParameter()))
+    return read({parameter->getParameter(), ""}, expr.getType());
+  if (is_plain_size(expr, tu_)) return integer_value(&expr, tu_.ast()).value_or(0);
   if (const auto* cast = dyn_cast<clang::CastExpr>(&expr)) return cast_value(*cast);
   if (const auto* unary = dyn_cast<clang::UnaryOperator>(&expr)) return unary_value(*unary);
   if (const clang::Expr* condition = asserted(expr)) {
@@ -268,7 +291,7 @@ Expr Tracer::plain_value_of(const clang::Expr& expr) {
     return op ? binary_value(*op, left, right) : unknown(expr, {left, right});
   }
   if (const auto* call = dyn_cast<clang::CallExpr>(&expr))
-    return scalar_of(isa<clang::CUDAKernelCallExpr>(call) ? object_of(call) : call_value(*call));
+    return scalar_of(as_launch(*call) ? object_of(call) : call_value(*call));
   if (const auto* builtin = dyn_cast<clang::PseudoObjectExpr>(&expr)) return value_of(builtin->getSyntacticForm());
   if (const auto* property = dyn_cast<clang::MSPropertyRefExpr>(&expr)) {
     const clang::Expr* base = property->getBaseExpr();
@@ -350,6 +373,8 @@ Expr Tracer::assignment_value(const clang::BinaryOperator& assignment) {
     if (assignment.getType()->isIntegerType() && assignment.getRHS()->getType()->isFloatingType())
       value = Expr::make(Op::to_integer, {value});
   }
+  if (const std::string attribute = attribute_named(assignment.getLHS()); !attribute.empty())
+    attributes_[attribute] = value;
   const std::optional<Place> place = place_of(assignment.getLHS());
   if (place) write(*place, {{"", value}}, assignment.isCompoundAssignmentOp() ? nullptr : assignment.getRHS());
   return place ? read(*place, assignment.getType()) : value;
@@ -368,7 +393,8 @@ Object Tracer::call_value(const clang::CallExpr& call) {
   if (const auto* overloaded = dyn_cast<clang::CXXOperatorCallExpr>(&call)) {
     const std::optional<Place> place = place_of(call.getArg(0));
     if (overloaded->getOperator() == clang::OO_Equal && place) {
-      forget(place->variable, 0);
+      if (arguments[1].size() != leaves_of(call.getArg(0)->getType(), tu_.ast()).size() || arguments[1].contains(""))
+        forget(place->variable, 0);
       write(*place, arguments[1], call.getArg(1));
       return arguments[1];
     }

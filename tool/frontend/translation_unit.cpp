@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "frontend/clang_command.hpp"
+#include "support/files.hpp"
 
 namespace winnow::frontend {
 namespace {
@@ -57,6 +58,8 @@ struct TranslationUnit::State {
   bool begun = false;
 
   TextIndex index;
+  size_t main_length = 0;  ///< Past it stand the includes of the companions.
+  size_t own_files = SIZE_MAX;
   std::vector<Pragma> pragmas;
   std::vector<ClangError> errors;
   std::optional<Diagnostic> fatal;
@@ -104,15 +107,18 @@ void TranslationUnit::State::enter(clang::FileID file, const std::string& path) 
   const Position included_at = position(sources().getIncludeLoc(file));
   for (auto& [at, include] : includes)
     if (at.file == included_at.file && at.offset <= included_at.offset && include.first == path) include.second = true;
+  if (included_at.file == 0 && included_at.offset >= main_length) own_files = std::min(own_files, index.files().size());
   const auto known = std::ranges::find(index.files(), path, &IndexedFile::path);
   if (known != index.files().end()) {
     number_of[file] = static_cast<int>(known - index.files().begin());
     return;
   }
   IndexedFile indexed{path, sources().getBufferData(file).str(), included_at};
+  if (index.files().empty()) indexed.text.resize(main_length);
   clang::Lexer lexer(file, sources().getBufferOrFake(file), sources(), compiler->getLangOpts());
   for (clang::Token token; lexer.LexFromRawLexer(token), token.isNot(clang::tok::eof);) {
     const size_t begin = sources().getFileOffset(token.getLocation());
+    if (begin >= indexed.text.size()) break;
     // A token that follows a line splice directly starts with the splice.
     const size_t visible = std::min(indexed.text.find_first_not_of("\\\r\n", begin), begin + token.getLength() - 1);
     indexed.tokens.push_back(
@@ -286,6 +292,12 @@ TranslationUnit::TranslationUnit(const ParseRequest& request) : state_(std::make
   const auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   for (const auto& [path, text] : stand_in_headers())
     memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
+  std::string main = read_file(request.options.file);
+  state.main_length = main.size();
+  for (const std::string& companion : request.options.companions)
+    main += fmt::format("\n\n#include \"{}\"\n", companion);
+  if (main.size() > state.main_length)
+    memory->addFile(request.options.file, 0, llvm::MemoryBuffer::getMemBufferCopy(main));
   const auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
   files->pushOverlay(memory);
 
@@ -323,6 +335,7 @@ TranslationUnit::~TranslationUnit() { state_->action.EndSourceFile(); }
 
 clang::ASTContext& TranslationUnit::ast() const { return state_->compiler->getASTContext(); }
 const TextIndex& TranslationUnit::index() const { return state_->index; }
+bool TranslationUnit::is_own(int file) const { return file >= 0 && static_cast<size_t>(file) < state_->own_files; }
 const std::vector<Pragma>& TranslationUnit::pragmas() const { return state_->pragmas; }
 const std::vector<ClangError>& TranslationUnit::errors() const { return state_->errors; }
 const std::map<Position, std::pair<std::string, bool>>& TranslationUnit::includes() const { return state_->includes; }
@@ -335,16 +348,17 @@ Position TranslationUnit::expanded(clang::SourceLocation location) const {
   return state_->position(state_->sources().getFileLoc(location));
 }
 
-Range TranslationUnit::covering(clang::SourceRange range) const {
+Range TranslationUnit::exactly(clang::SourceRange range) const {
   if (range.isInvalid()) return {};
-  const clang::SourceManager& sources = state_->sources();
-  const auto in_file = [&](clang::CharSourceRange tokens) {
-    return clang::Lexer::makeFileCharRange(tokens, sources, state_->compiler->getLangOpts());
-  };
-  clang::CharSourceRange text = in_file(clang::CharSourceRange::getTokenRange(range));
-  if (text.isInvalid()) text = in_file(sources.getExpansionRange(range));
+  const clang::CharSourceRange text = clang::Lexer::makeFileCharRange(
+      clang::CharSourceRange::getTokenRange(range), state_->sources(), state_->compiler->getLangOpts());
   const Position begin = state_->position(text.getBegin());
   return {begin.file, begin.offset, state_->position(text.getEnd()).offset};
+}
+
+Range TranslationUnit::covering(clang::SourceRange range) const {
+  const Range text = exactly(range);
+  return text.valid() || range.isInvalid() ? text : exactly(state_->sources().getExpansionRange(range).getAsRange());
 }
 
 Location TranslationUnit::location(clang::SourceLocation location) const {

@@ -58,6 +58,8 @@ class TranslationUnit {
 
   clang::ASTContext& ast() const;
   const TextIndex& index() const;
+  /// Whether the source itself reads the file, and not only its companions.
+  bool is_own(int file) const;
   const std::vector<Pragma>& pragmas() const;
   const std::vector<ClangError>& errors() const;
   /// The user's header that the `#include` at this position found, and whether it was read there.
@@ -68,6 +70,8 @@ class TranslationUnit {
   Position expanded(clang::SourceLocation location) const;
   /// The least text of one file that holds all of `range`.
   Range covering(clang::SourceRange range) const;
+  /// The text that is `range` and no more. Invalid if only a part of a macro's body makes it.
+  Range exactly(clang::SourceRange range) const;
   Location location(clang::SourceLocation location) const;
 
   /// Definitions live as long as the unit, and one definition always has the same address.

@@ -146,11 +146,13 @@ class Binder {
       const Symbol& symbol = *tracer_.symbol(name);
       if (!symbol.local || symbol.spelling != tunable().name) continue;
       const auto* variable = llvm::dyn_cast_or_null<clang::VarDecl>(symbol.place.variable);
-      if (!variable || !variable->isLocalVarDeclOrParm()) continue;
-      if (symbol.place.member.empty()) require_integer(variable->getType().getNonReferenceType());
+      if (variable ? !variable->isLocalVarDeclOrParm()
+                   : !llvm::isa_and_nonnull<clang::NonTypeTemplateParmDecl>(symbol.place.variable))
+        continue;
+      const clang::QualType type = symbol.place.variable->getType().getNonReferenceType();
+      if (symbol.place.member.empty()) require_integer(type);
       tunable().kind = Tunable::Kind::launcher_variable;
-      if (symbol.place.member.empty())
-        tunable().spelling = spelling_for(context_, variable->getType().getNonReferenceType());
+      if (symbol.place.member.empty()) tunable().spelling = spelling_for(context_, type);
       bind(name);
       found_default_ = symbol.definition ? constant_of(*symbol.definition) : passed_by_callers(symbol);
       if (!found_default_ && symbol.definition && !find_assignment(context_.annotation.defaults, tunable().name)) {
@@ -168,10 +170,11 @@ class Binder {
     if (!parameter || !symbol.place.member.empty()) return std::nullopt;
     std::set<std::optional<int64_t>> passed;
     for (const clang::CallExpr* call : context_.declarations.calls)
-      if (call->getDirectCallee() && as_written(call->getDirectCallee()) == context_.site.launcher &&
+      if (call->getDirectCallee() && as_written(call->getDirectCallee()) == as_written(context_.site.launcher) &&
           !llvm::isa<clang::CXXOperatorCallExpr>(call))
         passed.insert(integer_value(call->getArg(parameter->getFunctionScopeIndex()), tu_.ast()));
-    if (passed.empty() && parameter->hasDefaultArg()) return integer_value(parameter->getDefaultArg(), tu_.ast());
+    if (passed.empty() && parameter->hasDefaultArg() && !parameter->hasUninstantiatedDefaultArg())
+      return integer_value(parameter->getDefaultArg(), tu_.ast());
     return passed.size() == 1 ? *passed.begin() : std::nullopt;
   }
 
@@ -191,6 +194,11 @@ class Binder {
       fail_input(tunable().declared, fmt::format("macro '{}' does not stand for a number", name),
                  "tune a macro that is defined as an integer");
     bind(*macro);
+    // A launch in another source often has a definition of its own that says the same.
+    if (const MacroDefinition* twin = tu_.macro_at(name, tu_.expanded(context_.site.call->getBeginLoc()));
+        twin && twin != macro &&
+        std::ranges::equal(twin->body, macro->body, {}, &MacroDefinition::Word::text, &MacroDefinition::Word::text))
+      bind(*twin);
     const std::vector<Token> body = body_tokens(
         *macro, macro->body_range.valid() ? tu_.index().location(macro->body_range.start()) : tunable().declared);
     found_default_ = read_constant(context_, {name, tunable().declared, body, body.back().where});
@@ -291,8 +299,8 @@ class Binder {
         "tune a template parameter, a variable that feeds the launch, a macro, a constant, or a name that a launch "
         "clause uses";
     if (llvm::is_contained(known, clause.name + ".x")) way_out = fmt::format("did you mean '{}.x'?", clause.name);
-    throw UnknownTunable(Fault::input, {Severity::error, clause.where, fmt::format("unknown tunable '{}'", clause.name),
-                                        suggest(clause.name, known, way_out)});
+    throw UntunedLaunch(clause.where, fmt::format("unknown tunable '{}'", clause.name),
+                        suggest(clause.name, known, way_out));
   }
 
   const SiteContext& context_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/site_context.hpp"
-#include "frontend/unknown_tunable.hpp"
+#include "frontend/untuned_launch.hpp"
 
 namespace winnow::frontend {
 

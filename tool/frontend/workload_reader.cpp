@@ -50,6 +50,29 @@ WorkloadItem read_buffer(WorkloadItem item, TokenCursor tokens, const ClauseLang
   return item;
 }
 
+WorkloadItem read_texture(const WorkloadItem& named, const Slot* slot, TokenCursor tokens,
+                          const ClauseLanguage& language) {
+  constexpr const char* kSyntax = "give a cudaTextureObject_t as texture2d(width, height, BUFFER)";
+  if (!slot || !slot->texture)
+    fail_input(named.where, fmt::format("'{}' is not a texture object", named.name), kBufferSyntax);
+  if (!tokens.accept("texture2d"))
+    fail_input(tokens.peek().where, fmt::format("'{}' needs a texture", named.name), kSyntax);
+  const std::vector<TokenCursor> arguments = tokens.take_list("(", ")");
+  tokens.expect_end();
+  if (arguments.size() != 3 || !starts_buffer(arguments[2]))
+    fail_input(named.where, "'texture2d' takes a width, a height and a buffer", kSyntax);
+  WorkloadItem item = read_buffer(named, arguments[2], language);
+  const Field& texel = slot->layout.fields.front();
+  item.texture = {.channels = static_cast<int>(texel.count),
+                  .channel_bits = 8 * size_of(texel.type),
+                  .channel_kind = is_real(texel.type)     ? 2
+                                  : is_signed(texel.type) ? 0
+                                                          : 1};
+  item.width = language.read(arguments[0]);
+  item.height = language.read(arguments[1]);
+  return item;
+}
+
 /// The alternatives that an item gives.
 std::vector<WorkloadItem> read_item(const KernelSpec& kernel, const Assignment& assignment, const WorkloadSpec& earlier,
                                     const ClauseLanguage& language) {
@@ -59,6 +82,7 @@ std::vector<WorkloadItem> read_item(const KernelSpec& kernel, const Assignment& 
   WorkloadItem item{.name = assignment.name, .where = assignment.where};
   const bool holds_buffer = slot && slot->kind != Slot::Kind::scalar;
   const bool is_variable = slot && kernel.holders[slot->holder].kind != Holder::Kind::parameter;
+  if ((slot && slot->texture) || tokens.peek().is("texture2d")) return {read_texture(item, slot, tokens, language)};
   if (starts_buffer(tokens)) {
     if (!slot)
       fail_input(item.where, fmt::format("the kernel has no pointer or array '{}'", item.name),
@@ -73,8 +97,7 @@ std::vector<WorkloadItem> read_item(const KernelSpec& kernel, const Assignment& 
     if (expanded.size() == 1 && same != earlier.end() && same->kind != WorkloadItem::Kind::scalar) {
       item.kind = WorkloadItem::Kind::alias;
       item.other = first.text;
-    } else if (first.is("texture2d")) {
-      fail_input(first.where, "textures are not supported", "pass the data as a pointer");
+      item.displacement = same->displacement;
     } else if (slot->kind == Slot::Kind::array || !(first.is("nullptr") || first.is("0") || first.is("__null"))) {
       fail_input(first.where, fmt::format("'{}' needs a buffer", item.name),
                  suggest(first.text, kBufferForms, kBufferSyntax));
@@ -91,7 +114,10 @@ std::vector<WorkloadItem> read_item(const KernelSpec& kernel, const Assignment& 
     values = {language.read(tokens)};
   }
   std::vector<WorkloadItem> alternatives;
-  for (const Expr& value : values) alternatives.emplace_back(item).value = value;
+  // In `n = 2 * count`, a constant that the launch passes for `n` has been read as `n`.
+  Bindings passed;
+  if (slot && slot->from_site && slot->from_site->constant()) passed[item.name] = *slot->from_site->constant();
+  for (const Expr& value : values) alternatives.emplace_back(item).value = value.substitute(passed);
   return alternatives;
 }
 
@@ -118,8 +144,7 @@ void check_order(const KernelSpec& kernel, const WorkloadSpec& spec) {
       if ((item.kind == WorkloadItem::Kind::scalar) != scalars) continue;
       learn_from_site();
       check(item, item.value, !scalars);
-      check(item, item.low, false);
-      check(item, item.high, false);
+      for (const Expr& expr : {item.low, item.high, item.width, item.height}) check(item, expr, false);
       if (scalars) known.insert(item.name);
     }
 }
@@ -128,7 +153,7 @@ void check_names(const KernelSpec& kernel, const WorkloadSpec& spec, const Names
   Names given, used = needed;
   for (const WorkloadItem& item : spec) {
     given.insert(item.name);
-    for (const Expr& expr : {item.value, item.low, item.high}) used.merge(expr.names());
+    for (const Expr& expr : {item.value, item.low, item.high, item.width, item.height}) used.merge(expr.names());
   }
   for (const Slot& slot : kernel.slots)
     if (slot.from_site) used.merge(slot.from_site->names());
@@ -149,7 +174,8 @@ void check_names(const KernelSpec& kernel, const WorkloadSpec& spec, const Names
   const Location where = spec.empty() ? kernel.annotated : spec.front().where;
   const auto fail_missing = [&](const std::string& name, bool buffer) {
     fail_input(where, fmt::format("the workload gives no value for '{}'", name),
-               fmt::format("add workload({} = {})", name, buffer ? "random(COUNT)" : "VALUE"));
+               fmt::format("add workload({} = {}), or use real inputs with workload(capture(\"inputs\"))", name,
+                           buffer ? "random(COUNT)" : "VALUE"));
   };
   for (const Slot& slot : kernel.slots) {
     if (slot.from_site && std::ranges::includes(given, slot.from_site->names())) given.insert(slot.name);
@@ -161,9 +187,10 @@ void check_names(const KernelSpec& kernel, const WorkloadSpec& spec, const Names
 
 }  // namespace
 
-std::vector<WorkloadSpec> read_workloads(const KernelSpec& kernel, const std::vector<Assignment>& items,
-                                         const Names& needed, const ClauseLanguage& language) {
-  std::vector<WorkloadSpec> workloads(1);
+std::vector<WorkloadSpec> read_workloads(const KernelSpec& kernel, const WorkloadSpec& start,
+                                         const std::vector<Assignment>& items, const Names& needed,
+                                         const ClauseLanguage& language) {
+  std::vector<WorkloadSpec> workloads = {start};
   for (const Assignment& assignment : items) {
     const std::vector<WorkloadItem> alternatives = read_item(kernel, assignment, workloads.front(), language);
     if (workloads.size() * alternatives.size() > kMaxWorkloads)

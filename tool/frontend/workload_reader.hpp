@@ -14,9 +14,11 @@ struct ClauseLanguage {
   ExpressionReader read;
 };
 
-/// The workloads that one list of items multiplies into. `needed` are the scalars that the launch cannot do without.
-std::vector<WorkloadSpec> read_workloads(const KernelSpec& kernel, const std::vector<Assignment>& items,
-                                         const Names& needed, const ClauseLanguage& language);
+/// The workloads that one list of items multiplies into, after those of `start`. `needed` are the scalars that the
+/// launch cannot do without.
+std::vector<WorkloadSpec> read_workloads(const KernelSpec& kernel, const WorkloadSpec& start,
+                                         const std::vector<Assignment>& items, const Names& needed,
+                                         const ClauseLanguage& language);
 
 void read_checks(const std::vector<Assignment>& checks, const ClauseLanguage& language, KernelSpec& kernel);
 

@@ -87,11 +87,13 @@ class Launcher {
  private:
   void replace_source(size_t index, const ResultSink& done) {
     const fs::path file = arguments_[index];
-    // Reading a file costs a second, so one is passed over unless it or one of the user's headers has the word.
-    if (!reaches_word(file, command_.options, "winnow")) return;
+    if (!fs::is_regular_file(file) ||
+        (fs::file_size(file) > kLongestSource && !reaches_word(file, command_.options, "winnow")) ||
+        !Source(bench_, command_, file, {}).may_be_tuned())
+      return;
     std::vector<model::Gpu> gpus = chosen_gpus(bench_);
     Source source(bench_, command_, file, gpus);
-    if (source.analysis().kernels.empty() &&
+    if (source.analysis().kernels.empty() && source.kin().owners.empty() &&
         std::ranges::all_of(source.analysis().plan.files, [](const SourceFile& some) { return some.pragmas.empty(); }))
       return;
     std::erase_if(gpus, [&](const model::Gpu& gpu) {
@@ -126,6 +128,15 @@ class Launcher {
       for (const WorkloadSpec& workload : kernel.workloads)
         for (const WorkloadItem& item : workload)
           if (item.kind == WorkloadItem::Kind::file) dependencies_.push_back(item.other);
+    for (const KernelSpec& kernel : source.analysis().kernels)
+      for (const std::string& folder : kernel.capture.folders) {
+        // A new capture changes the folder's time, and a build system cannot watch a folder that is missing.
+        std::error_code unwritable;
+        fs::create_directories(folder, unwritable);
+        if (!unwritable) dependencies_.push_back(folder);
+      }
+    for (const std::vector<std::string>& kin : {source.options().companions, source.kin().owners})
+      dependencies_.insert(dependencies_.end(), kin.begin(), kin.end());
     std::vector<std::string> inputs = bench_.settings().gpus;
     inputs.insert(inputs.end(), bench_.settings().replays.begin(), bench_.settings().replays.end());
     inputs.insert(inputs.end(), {bench_.settings().lock, this_program()});

@@ -27,8 +27,8 @@ void Confirmer::build(const Config& base, std::span<const Config> configs) {
   const TemporaryFolder folder;
   const fs::path path = folder.path() / (source.stem() + ".winnow.cu");
   write_generated(source, tables, path, true);
-  const Compiled module =
-      compile_with_nvcc(source.command(), source.toolkit(), path, arch, scenario_.bench.settings().stage_seconds);
+  const Compiled module = compile_with_nvcc(source.command(), source.toolkit(), path, scenario_.kernel.name,
+                                            source.kin().linked, arch, scenario_.bench.settings().stage_seconds);
   if (module.status != Status::ok && configs.size() > 1) {
     // One finalist that nvcc refuses must not take the others with it.
     for (const Config& config : configs) build(base, {&config, 1});

@@ -128,11 +128,12 @@ std::vector<LaunchTable> tables_from(Workbench& bench, Source& source, std::span
 fs::path write_generated(Source& source, std::span<const LaunchTable> tables, const fs::path& path,
                          bool allow_unverified) {
   const fs::path folder = path.parent_path();
-  for (const char* name : {"winnow/table.hpp", "winnow/dispatch.hpp"})
+  for (const char* name : {"winnow/table.hpp", "winnow/launch.hpp", "winnow/dispatch.hpp", "winnow/capture.hpp"})
     write_file(folder / name, embedded(std::string("runtime/") + name));
   fs::path header = folder / (source.stem() + ".winnow.hpp");
   write_file(header, table_header(source.stem(), tables));
-  write_file(path, generated_source(source.analysis().plan, source.stem(), tables, allow_unverified));
+  write_file(path, generated_source(source.analysis().plan, source.stem(), tables, source.foreign_kernels(),
+                                    allow_unverified));
   return header;
 }
 

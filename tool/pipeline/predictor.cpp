@@ -13,7 +13,7 @@ namespace {
 std::string with_addresses(const Image& image) {
   std::string bytes = image.bytes;
   for (const Image::Pointer& pointer : image.pointers) {
-    const uint64_t address = model::region_address(pointer.buffer);
+    const uint64_t address = model::region_address(pointer.buffer) + pointer.displacement;
     std::memcpy(&bytes[pointer.offset], &address, sizeof address);
   }
   return bytes;
@@ -89,6 +89,9 @@ Prediction Predictor::walk(const Config& config, bool with_lines) {
   if (prediction.estimate.occupancy.blocks == 0) {
     trial.status = Status::launch_failed;
     trial.detail = fmt::format("a block needs more {} than an SM has", prediction.estimate.occupancy.limited_by);
+  } else if (scenario_.kernel.cooperative && prediction.estimate.price.waves > 1) {
+    trial.status = Status::launch_failed;
+    trial.detail = "the blocks of this cooperative launch do not all fit on the GPU at once";
   } else {
     trial.time_ms = prediction.estimate.price.time_ms;
     trial.detail = prediction.estimate.price.bounds.front().resource;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "store/captures.hpp"
 #include "store/npy.hpp"
 
 namespace winnow {
@@ -10,6 +11,13 @@ namespace {
 std::vector<Expr> joined(std::vector<Expr> first, const std::vector<Expr>& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+const WorkloadSpec& workload_of(const KernelSpec& kernel, size_t index) {
+  if (kernel.workloads.empty())
+    fail_input(kernel.annotated, fmt::format("'{}' has no workload yet", kernel.name),
+               "build the program with Winnow, and run it under winnow capture");
+  return kernel.workloads[index];
 }
 
 }  // namespace
@@ -21,7 +29,7 @@ Scenario::Scenario(Workbench& bench, Source& source, size_t kernel_index, model:
       kernel_index(kernel_index),
       gpu(std::move(gpu)),
       kernel(source.analysis(this->gpu.arch).kernels[kernel_index]),
-      spec(kernel.workloads[workload_index]),
+      spec(workload_of(kernel, workload_index)),
       workload(resized({})),
       allowed(space_of(kernel, workload.scalars)),
       legal(space_of(kernel, workload.scalars, joined(hardware_limits(kernel.geometry), pinned))),
@@ -31,6 +39,8 @@ Workload Scenario::resized(const Bindings& scalars) const {
   Bindings given = bindings_of(gpu);
   given.insert(scalars.begin(), scalars.end());
   return make_workload(kernel, spec, given, [](const WorkloadItem& item, const Layout& layout) {
+    if (item.kind == WorkloadItem::Kind::captured)
+      return std::make_shared<const std::string>(captured_bytes(item, layout));
     return std::make_shared<const std::string>(npy_data(read_file(item.other), layout, item.other, item.where));
   });
 }

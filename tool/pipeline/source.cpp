@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "compile/dependencies.hpp"
+#include "store/captures.hpp"
 #include "support/hash.hpp"
 
 namespace winnow {
@@ -29,7 +32,9 @@ std::string workload_text(const WorkloadSpec& workload) {
     const bool is_file = item.kind == WorkloadItem::Kind::file;
     text += fmt::format("{} {} {} {} {} {} {};", item.name, static_cast<int>(item.kind), to_string(item.value),
                         static_cast<int>(item.fill), to_string(item.low), to_string(item.high),
-                        is_file ? hash_of({read_file(item.other)}) : item.other);
+                        is_file ? hash_of({read_file(item.other)}) : fs::path(item.other).filename().string());
+    if (item.begin + item.displacement > 0) text += fmt::format("{} {};", item.begin, item.displacement);
+    if (item.texture) text += fmt::format("{} {};", to_string(item.width), to_string(item.height));
   }
   return text;
 }
@@ -40,9 +45,57 @@ Source::Source(Workbench& bench, NvccCommand command, const fs::path& file, cons
     : bench_(bench),
       command_(std::move(command)),
       toolkit_(find_toolkit(command_.nvcc)),
-      request_{source_options(command_, file, toolkit_), 0, {}, bench.settings().jobs} {
+      request_{source_options(command_, file, toolkit_), 0, {}, bench.settings().jobs, read_captures} {
+  std::error_code missing;
+  if (fs::file_size(file, missing) > kLongestSource && !missing)
+    fail_input({file.string()}, "this file has over 64 MiB", "move the annotated kernels to a smaller source");
+  require_file(file);
   const model::Gpu typical = find_gpu("h100-sxm");
   for (const model::Gpu& gpu : gpus.empty() ? std::vector{typical} : gpus) request_.gpus.push_back(bindings_of(gpu));
+  std::vector<std::string> peers = bench.settings().peers;
+  for (const size_t index : command_.sources) peers.push_back(command_.folder / command_.arguments[index]);
+  kin_ = find_kin(options(), peers, command_.relocatable);
+  std::set<std::string> companions(kin_.launchers.begin(), kin_.launchers.end());
+  companions.insert(kin_.linked.begin(), kin_.linked.end());
+  request_.options.companions.assign(companions.begin(), companions.end());
+  request_.options.foreign_kernels = kin_.foreign_kernels;
+}
+
+bool Source::may_be_tuned() const {
+  return !kin_.launchers.empty() || !kin_.owners.empty() || reaches_word(options().file, options(), "winnow");
+}
+
+// Companions are read with this source's flags, which may not suit them. Then it is tuned without them, if it can be.
+Analysis Source::read() {
+  try {
+    return analyze_in_time(bench_, request_);
+  } catch (const Error& error) {
+    if (std::exchange(request_.options.companions, {}).empty()) throw;
+    try {
+      Analysis alone = analyze_in_time(bench_, request_);
+      alone.notes.push_back({Severity::warning, error.diagnostic().where,
+                             "launches in other sources are not tuned: " + error.diagnostic().message,
+                             error.diagnostic().way_out});
+      return alone;
+    } catch (const Error&) {
+      throw error;  // NOLINT(bugprone-exception-copy-constructor-throws): the first says more.
+    }
+  }
+}
+
+const std::vector<KernelSpec>& Source::foreign_kernels() {
+  if (foreign_) return *foreign_;
+  foreign_.emplace();
+  for (const std::string& path : kin_.owners) {
+    Source owner(bench_, command_, path, {});
+    owner.request_.arch = code_arch(usual_arch());
+    try {
+      std::ranges::move(owner.read().kernels, std::back_inserter(*foreign_));
+    } catch (const Error&) {
+      continue;  // That source's own compilation reports it.
+    }
+  }
+  return *foreign_;
 }
 
 int Source::code_arch(int arch) const {
@@ -54,7 +107,7 @@ const Analysis& Source::analysis(int arch) {
   request_.arch = code_arch(arch);
   if (analyses_.contains(request_.arch)) return analyses_.at(request_.arch);
   bench_.progress("reading " + fs::path(options().file).filename().string(), 0);
-  Analysis analysis = analyze_in_time(bench_, request_);
+  Analysis analysis = read();
   for (const Diagnostic& note : analysis.notes) bench_.report(note);
   if (!analyses_.empty() && !std::ranges::equal(analysis.kernels, analyses_.begin()->second.kernels, {},
                                                 &KernelSpec::annotated, &KernelSpec::annotated))
@@ -65,9 +118,12 @@ const Analysis& Source::analysis(int arch) {
 
 const Analysis& Source::analysis() {
   if (!analyses_.empty()) return analyses_.begin()->second;
-  return analysis(command_.targets.empty()
-                      ? static_cast<int>(request_.gpus.front().at(kGpuArch).integer())
-                      : std::max(command_.targets.back().virtual_arch, command_.targets.back().real_arch));
+  return analysis(usual_arch());
+}
+
+int Source::usual_arch() const {
+  return command_.targets.empty() ? static_cast<int>(request_.gpus.front().at(kGpuArch).integer())
+                                  : std::max(command_.targets.back().virtual_arch, command_.targets.back().real_arch);
 }
 
 std::string Source::fingerprint(const KernelSpec& kernel) const {
@@ -83,6 +139,8 @@ std::string Source::fingerprint(const KernelSpec& kernel) const {
   std::ranges::for_each(kernel.geometry.parts(), add);
   std::ranges::for_each(kernel.constraints, add);
   add(kernel.bounds.value_or(0));
+  if (kernel.cooperative) text += "cooperative\n";
+  if (command_.relocatable) text += "relocatable\n";
   for (const TemplateArgument& argument : kernel.template_arguments.value_or(std::vector<TemplateArgument>()))
     text += argument.type + to_string(argument.value.value_or(0)) + "\n";
   for (const Slot& slot : kernel.slots) {

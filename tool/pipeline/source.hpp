@@ -2,10 +2,13 @@
 #pragma once
 
 #include "compile/nvcc_command.hpp"
+#include "compile/peers.hpp"
 #include "frontend/frontend.hpp"
 #include "pipeline/workbench.hpp"
 
 namespace winnow {
+
+inline constexpr uintmax_t kLongestSource = uintmax_t{64} << 20;
 
 class Source {
  public:
@@ -24,15 +27,26 @@ class Source {
   /// For what does not depend on the architecture.
   const Analysis& analysis();
 
+  const Kin& kin() const { return kin_; }
+  /// Whether any pragma can concern it. That is known without reading it with Clang, which costs a second.
+  bool may_be_tuned() const;
+  /// The annotated kernels of the sources whose kernels it launches.
+  const std::vector<KernelSpec>& foreign_kernels();
+
   /// Changes with all that could make another configuration win, or the winner wrong, and with nothing else.
   std::string fingerprint(const KernelSpec& kernel) const;
 
  private:
+  int usual_arch() const;
+  Analysis read();
+
   Workbench& bench_;
   NvccCommand command_;
   Toolkit toolkit_;
   AnalysisRequest request_;
   std::map<int, Analysis> analyses_;
+  Kin kin_;
+  std::optional<std::vector<KernelSpec>> foreign_;
 };
 
 }  // namespace winnow

@@ -68,7 +68,8 @@ class Tuner {
     const auto kept_back = static_cast<int64_t>(has_fixed && !pinned ? wanted.size() * kernel.workloads.size() - 1 : 0);
     Funnels funnels;
     for (const size_t g : wanted)
-      for (size_t workload = 0; workload < kernel.workloads.size(); ++workload) {
+      for (size_t workload = 0; workload < std::max<size_t>(kernel.workloads.size(), retune_ == Retune::everything);
+           ++workload) {
         const std::string replay =
             settings_.replays.empty() ? "" : settings_.replays[settings_.replays.size() == 1 ? 0 : g];
         funnels.push_back(std::make_unique<Funnel>(

@@ -22,6 +22,7 @@ struct Settings {
   uint64_t seed = 0;
   size_t jobs = 1;
   std::string cache, lock, target;
+  std::vector<std::string> peers;  ///< The other sources of the build.
   bool flush_l2 = false;
   bool allow_unverified = false;
   double stage_seconds = 300;  ///< The deadline of one parse or compilation.

@@ -11,6 +11,7 @@ namespace winnow {
 namespace fs = std::filesystem;
 
 /// A file that cannot be read is bad input.
+void require_file(const fs::path& path);
 std::string read_file(const fs::path& path);
 
 /// Readers see the old contents or the new, never a part. A file that already says this is left untouched.

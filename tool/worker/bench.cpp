@@ -13,7 +13,8 @@ constexpr int kBatch = 5, kMostWarmUps = 20;
 /// These leave the context as it was.
 bool is_refusal(CUresult result) {
   return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
-         result == CUDA_ERROR_OUT_OF_MEMORY;
+         result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
+         result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
 }
 
 }  // namespace
@@ -59,9 +60,17 @@ class Bench::Loaded {
     std::vector<void*> pointers;
     pointers.reserve(parameters_.size());
     for (const std::string& bytes : parameters_) pointers.push_back(const_cast<char*>(bytes.data()));
-    const auto& [grid, block, shared, parameters, variables] = invocation_;
-    check(driver().cuLaunchKernel(function_, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared,
-                                  device_.stream(), pointers.data(), nullptr));
+    const auto& [grid, block, shared, parameters, variables, cluster, cooperative] = invocation_;
+    const auto side = [](int64_t length) { return static_cast<unsigned>(length); };
+    std::vector<CUlaunchAttribute> attributes;
+    if (cooperative) attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}});
+    if (cluster != Invocation().cluster)
+      attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                            .value = {.clusterDim = {side(cluster[0]), side(cluster[1]), side(cluster[2])}}});
+    const CUlaunchConfig config{
+        side(grid[0]),  side(grid[1]), side(grid[2]),    side(block[0]),    side(block[1]),
+        side(block[2]), side(shared),  device_.stream(), attributes.data(), static_cast<unsigned>(attributes.size())};
+    check(driver().cuLaunchKernelEx(&config, function_, pointers.data(), nullptr));
   }
 
   /// Runs once, and leaves what it wrote to device variables in their buffers.
@@ -69,6 +78,9 @@ class Bench::Loaded {
     if (invocation_.shared_bytes > 0)
       check(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                         static_cast<int>(invocation_.shared_bytes)));
+    constexpr int64_t kPortableCluster = 8;
+    if (invocation_.cluster[0] * invocation_.cluster[1] * invocation_.cluster[2] > kPortableCluster)
+      check(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
     launch();
     device_.finish(deadline_seconds);
     for (const auto& [buffer, variable] : mirrors_) copy(buffers_.address(buffer), variable.address, variable.size);
@@ -83,7 +95,7 @@ class Bench::Loaded {
   std::string patched(const Image& image) const {
     std::string bytes = image.bytes;
     for (const Image::Pointer& pointer : image.pointers) {
-      const CUdeviceptr address = buffers_.address(pointer.buffer);
+      const CUdeviceptr address = buffers_.handle(pointer);
       std::memcpy(&bytes.at(pointer.offset), &address, sizeof address);
     }
     return bytes;

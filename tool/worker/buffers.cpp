@@ -54,19 +54,25 @@ Buffers::Buffers(const Device& device, const Prepare& request)
       tolerance_(request.tolerance),
       findings_(sizeof(Findings)) {
   for (const Buffer& buffer : request.buffers) {
-    const OnDevice& added = buffers_.emplace_back(buffer);
+    OnDevice& added = buffers_.emplace_back(buffer);
     const CUdeviceptr data = added.initial.address() + kGuardBytes;
     check(driver().cuMemsetD8Async(added.initial.address(), kGuardByte, added.initial.size(), device.stream()));
     if (buffer.contents)
       check(driver().cuMemcpyHtoDAsync(data, buffer.contents->data(), buffer.bytes(), device.stream()));
     for (const Field& field : buffer.contents ? std::vector<Field>() : buffer.layout.fields)
       launch("fill", data, strided(buffer, field), buffer.fill);
+    if (buffer.texture) added.texture.emplace(*buffer.texture, data, device.stream());
   }
   device.finish();
 }
 
 CUdeviceptr Buffers::address(size_t index) const { return buffers_.at(index).working.address() + kGuardBytes; }
 CUdeviceptr Buffers::initial_address(size_t index) const { return buffers_.at(index).initial.address() + kGuardBytes; }
+
+uint64_t Buffers::handle(const Image::Pointer& pointer) const {
+  const std::optional<TextureObject>& texture = buffers_.at(pointer.buffer).texture;
+  return texture ? texture->handle() : address(pointer.buffer) + pointer.displacement;
+}
 
 void Buffers::restore(bool only_outputs) const {
   for (size_t i = 0; const OnDevice& buffer : buffers_) {

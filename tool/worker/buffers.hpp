@@ -6,6 +6,7 @@
 
 #include "worker/comparison.hpp"
 #include "worker/device.hpp"
+#include "worker/texture.hpp"
 
 namespace winnow::worker {
 
@@ -17,6 +18,8 @@ class Buffers {
   const Buffer& described(size_t index) const { return buffers_[index].described; }
   CUdeviceptr address(size_t index) const;
   CUdeviceptr initial_address(size_t index) const;
+  /// What a kernel is given for it: an address, or a texture object.
+  uint64_t handle(const Image::Pointer& pointer) const;
 
   /// Enqueues a return to the initial contents: of all buffers, or of those that the reference writes.
   void restore(bool only_outputs) const;
@@ -35,6 +38,7 @@ class Buffers {
     IsolatedMemory working, initial;
     std::optional<IsolatedMemory> reference;  ///< Only where the reference changes it.
     std::vector<double> magnitudes;           ///< Of each field of the reference.
+    std::optional<TextureObject> texture;
   };
 
   template <class... Arguments>

@@ -20,7 +20,8 @@ namespace winnow::worker {
   X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuMemHostAlloc)               \
   X(cuMemHostGetDevicePointer) X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree)            \
   X(cuMemCreate) X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemcpyHtoDAsync)                     \
-  X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuProfilerStart) X(cuProfilerStop)
+  X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuProfilerStart) X(cuProfilerStop)                     \
+  X(cuLaunchKernelEx) X(cuArrayCreate) X(cuArrayDestroy) X(cuMemcpy2DAsync) X(cuTexObjectCreate) X(cuTexObjectDestroy)
 // clang-format on
 
 struct Driver {
@@ -44,6 +45,7 @@ inline void check(CUresult result) {
 struct Unload {
   void operator()(CUmodule module) const { driver().cuModuleUnload(module); }
   void operator()(CUevent event) const { driver().cuEventDestroy(event); }
+  void operator()(CUarray array) const { driver().cuArrayDestroy(array); }
 };
 using Module = std::unique_ptr<CUmod_st, Unload>;
 using Event = std::unique_ptr<CUevent_st, Unload>;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
+#include "core/texture_json.hpp"
 
 using Json = nlohmann::json;
 
@@ -21,7 +21,7 @@ std::optional<double> optional_of(const Json& json) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, offset, type, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, size, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, seed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Pointer, offset, buffer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Pointer, offset, buffer, displacement)
 
 void to_json(Json& json, const Image& image) {
   json = {{"variable", image.variable}, {"bytes", bytes(image.bytes)}, {"pointers", image.pointers}};
@@ -34,16 +34,18 @@ void to_json(Json& json, const Buffer& buffer) {
   json = {{"name", buffer.name},        {"layout", buffer.layout},     {"count", buffer.count},
           {"fill", buffer.fill},        {"variable", buffer.variable}, {"as_declared", buffer.as_declared},
           {"compared", buffer.compared}};
+  if (buffer.texture) json["texture"] = *buffer.texture;
   if (buffer.contents) json["contents"] = bytes(*buffer.contents);
 }
 
 void from_json(const Json& json, Buffer& buffer) {
   buffer = {json.at("name"), json.at("layout"),   json.at("count"),       json.at("fill"),
             nullptr,         json.at("variable"), json.at("as_declared"), json.at("compared")};
+  if (json.contains("texture")) buffer.texture = json["texture"].get<Texture>();
   if (json.contains("contents")) buffer.contents = std::make_shared<std::string>(bytes_of(json["contents"]));
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Invocation, grid, block, shared_bytes, parameters, variables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Invocation, grid, block, shared_bytes, parameters, variables, cluster, cooperative)
 
 namespace worker {
 

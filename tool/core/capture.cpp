@@ -1,0 +1,69 @@
+#include "core/capture.hpp"
+
+#include <algorithm>
+
+namespace winnow {
+namespace {
+
+struct Pointer {
+  const Slot* slot;
+  const Capture::Data* data;
+};
+
+WorkloadItem buffer_item(const Pointer& pointer, size_t begin, size_t end, const Location& where) {
+  const Capture::Data& data = *pointer.data;
+  WorkloadItem item{.kind = WorkloadItem::Kind::captured,
+                    .name = pointer.slot->name,
+                    .where = where,
+                    .value = static_cast<int64_t>(end - begin),
+                    .other = data.file,
+                    .begin = begin,
+                    .displacement = data.offset - begin,
+                    .texture = data.texture};
+  if (data.texture) item.width = static_cast<int64_t>(data.texture->width);
+  if (data.texture) item.height = static_cast<int64_t>(data.texture->height);
+  return item;
+}
+
+// Pointers into one allocation keep their distances, since a kernel may reach from one to the other. But a buffer is
+// compared as elements of one type, so the allocation is cut where the type changes.
+void add_allocation(std::vector<Pointer> pointers, const Location& where, WorkloadSpec& spec) {
+  std::ranges::sort(pointers, {}, [](const Pointer& one) { return std::pair(one.data->offset, one.slot); });
+  for (auto first = pointers.begin(), next = first; first != pointers.end(); first = next) {
+    const Layout& layout = first->slot->layout;
+    const size_t offset = first->data->offset;
+    next = std::find_if(first, pointers.end(), [&](const Pointer& other) {
+      return other.data->offset != offset &&
+             (other.slot->layout != layout || (other.data->offset - offset) % layout.size != 0);
+    });
+    const size_t begin = first == pointers.begin() ? offset % layout.size : offset;
+    spec.push_back(buffer_item(*first, begin, next == pointers.end() ? first->data->bytes : next->data->offset, where));
+    for (auto other = first + 1; other != next; ++other)
+      spec.push_back({.kind = WorkloadItem::Kind::alias,
+                      .name = other->slot->name,
+                      .where = where,
+                      .other = first->slot->name,
+                      .displacement = other->data->offset - begin});
+  }
+}
+
+}  // namespace
+
+WorkloadSpec workload_from(const KernelSpec& kernel, const Capture& capture, const Names& given,
+                           const Location& where) {
+  WorkloadSpec spec;
+  const Names tunables = tunable_names(kernel);
+  for (const auto& [name, value] : capture.scalars) {
+    const Slot* slot = find_slot(kernel, name);
+    const bool follows = tunables.contains(name) || (slot && slot->from_site && slot->from_site->mentions(tunables));
+    if (!given.contains(name) && !follows) spec.push_back({.name = name, .where = where, .value = value});
+  }
+  std::map<int, std::vector<Pointer>> allocations;
+  for (const auto& [name, data] : capture.data)
+    if (const Slot* slot = find_slot(kernel, name); slot && !given.contains(name))
+      allocations[data.allocation].push_back({slot, &data});
+  for (auto& [number, pointers] : allocations) add_allocation(std::move(pointers), where, spec);
+  return spec;
+}
+
+}  // namespace winnow

@@ -1,0 +1,23 @@
+// A texture object over a buffer's initial contents.
+#pragma once
+
+#include "core/workload.hpp"
+#include "worker/driver.hpp"
+
+namespace winnow::worker {
+
+class TextureObject {
+ public:
+  TextureObject(const Texture& texture, CUdeviceptr texels, CUstream stream);
+  TextureObject(const TextureObject&) = delete;
+  TextureObject& operator=(const TextureObject&) = delete;
+  ~TextureObject() { driver().cuTexObjectDestroy(handle_); }
+
+  CUtexObject handle() const { return handle_; }
+
+ private:
+  std::unique_ptr<CUarray_st, Unload> array_;
+  CUtexObject handle_ = 0;
+};
+
+}  // namespace winnow::worker
