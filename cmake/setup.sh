@@ -2,13 +2,13 @@
 # Installs what is missing on Debian 12, builds Winnow in build/, and then:
 #   demo    tunes, builds and runs the example
 #   test    runs the tests
-#   lint    runs clang-format and clang-tidy
+#   lint    runs clang-format, clang-tidy and ruff
 #   build   stops there
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
-packages=(g++ make cmake ninja-build ccache clang-22 libclang-22-dev llvm-22-dev lld-22 libfmt-dev libcli11-dev
+packages=(g++ git make cmake ninja-build ccache clang-22 libclang-22-dev llvm-22-dev lld-22 libfmt-dev libcli11-dev
   nlohmann-json3-dev libboost-graph-dev libeigen3-dev libsqlite3-dev libxxhash-dev doctest-dev zlib1g-dev libzstd-dev)
 cuda_packages=(cuda-version=13.0 cuda-nvcc-tools cuda-nvcc-impl cuda-nvrtc-dev cuda-cudart-dev cuda-cudart-static cuda-cccl)
 
@@ -78,12 +78,15 @@ lint() {
   find tool runtime models tests kernels/example -regex '.*\.\(cpp\|hpp\|h\|cu\)' -not -path 'tests/data/*' -print0 |
     xargs -0 clang-format-22 --dry-run --Werror
   find tool models tests -name '*.cpp' -print0 | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p "$build"
-  echo "clang-format and clang-tidy have no complaint."
+  [[ -x $build/ruff/bin/ruff ]] || { python3 -m venv "$build/ruff" && "$build/ruff/bin/pip" install -q ruff; }
+  "$build/ruff/bin/ruff" check --no-cache tests
+  "$build/ruff/bin/ruff" format --no-cache --check tests
+  echo "clang-format, clang-tidy and ruff have no complaint."
 }
 
 case ${1:-} in
   demo | test | build) ;;
-  lint) packages+=(clang-format-22 clang-tidy-22) ;;
+  lint) packages+=(clang-format-22 clang-tidy-22 python3-venv) ;;
   *) fail "usage: cmake/setup.sh demo | test | lint | build" 2 ;;
 esac
 install_packages "${packages[@]}"

@@ -33,7 +33,7 @@ foreach(suite build cli compile expr faults frontend fuzz generated gpu guards m
 endforeach()
 
 # Only with Clang and WINNOW_SANITIZE do they link.
-foreach(fuzzed read_pragma walk_ptx)
+foreach(fuzzed read_pragma read_ptx walk_ptx)
   add_executable(fuzz_${fuzzed} EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
   target_compile_definitions(fuzz_${fuzzed} PRIVATE FUZZED=${fuzzed})
   target_link_libraries(fuzz_${fuzzed} PRIVATE winnow_frontend winnow_models -fsanitize=fuzzer)

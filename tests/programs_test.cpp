@@ -90,7 +90,7 @@ TEST_CASE("a captured launch is a workload") {
   REQUIRE(captures.size() == 1);
   CHECK(captures[0]["bytes"] == (16 << 20) + 16);
   const Json launch = Json::parse(read_file(captures[0]["file"].get<std::string>()));
-  CHECK(launch["scalars"] == Json{{"half", 1 << 21}, {"planes.scale", 0.5}});
+  CHECK(launch["scalars"] == Json{{"argument1", 1 << 22}, {"half", 1 << 21}, {"planes.scale", 0.5}});
   CHECK(launch["data"]["planes.upper"]["offset"] == 8 << 20);
   programs.launches({"captured.cu"}, 1);
 

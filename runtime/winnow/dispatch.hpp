@@ -84,7 +84,7 @@ class DeviceState {
   EntrySet usable = 0, own = 0, unverified = 0;
   long long sm_count = 0, arch = 0, max_shared_bytes = 0;
   int max_threads[kMaxEntries] = {}, static_shared_bytes[kMaxEntries] = {};
-  unsigned char cluster[kMaxEntries][3] = {};  ///< From `__cluster_dims__`; otherwise 0.
+  unsigned char cluster[kMaxEntries][3] = {};  ///< From `__cluster_dims__`; otherwise the first is 0.
 
  private:
   enum { kUnknown, kQuerying, kKnown };
@@ -118,8 +118,10 @@ class DeviceState {
     max_threads[index] = attributes.maxThreadsPerBlock;
     static_shared_bytes[index] = static_cast<int>(attributes.sharedSizeBytes);
     cluster[index][0] = static_cast<unsigned char>(attributes.requiredClusterWidth);
-    cluster[index][1] = static_cast<unsigned char>(attributes.requiredClusterHeight);
-    cluster[index][2] = static_cast<unsigned char>(attributes.requiredClusterDepth);
+    cluster[index][1] =
+        static_cast<unsigned char>(attributes.requiredClusterHeight > 0 ? attributes.requiredClusterHeight : 1);
+    cluster[index][2] =
+        static_cast<unsigned char>(attributes.requiredClusterDepth > 0 ? attributes.requiredClusterDepth : 1);
     if (attributes.nonPortableClusterSizeAllowed != original.nonPortableClusterSizeAllowed)
       cudaFuncSetAttribute(variant.function, cudaFuncAttributeNonPortableClusterSizeAllowed,
                            original.nonPortableClusterSizeAllowed);
@@ -163,7 +165,7 @@ class Choice {
   }
 
   /// The next variant to try, or -1 when the default is to run.
-  int next_variant() {
+  __attribute__((always_inline)) int next_variant() {
     if (untried_ != 0) {
       const EntrySet own = untried_ & state_->own;
       entry_ = nearest_entry(*state_->table, own != 0 ? own : untried_, sizes_, site_.table->scalar_count);
@@ -173,17 +175,19 @@ class Choice {
       reason_ = default_won ? "no variant was faster" : "no entry's guards hold";
       if (!default_won) return state_->first_variant + entry_;
     }
-    if (switches().log) log(nullptr);
+    if (switches().log) log(*site_.table, sizes_, nullptr, reason_);
     return -1;
   }
 
   /// Whether the present variant can be launched so. If it can, `launch` is set for it.
-  bool admits(const long long (&parts)[7], Launch& launch) {
-    const long long limits[] = {0x7FFFFFFF, 65535, 65535, 1024, 1024, 64};
-    for (int part = 0; part < 6; ++part)
-      if (parts[part] < 1 || parts[part] > limits[part]) return false;
-    for (int axis = 0; axis < 3; ++axis)
-      if (state_->cluster[entry_][axis] > 1 && parts[axis] % state_->cluster[entry_][axis] != 0) return false;
+  __attribute__((always_inline)) bool admits(const long long (&parts)[7], Launch& launch) {
+    const auto within = [&](int part, long long limit) { return parts[part] >= 1 && parts[part] <= limit; };
+    if (!(within(0, 0x7FFFFFFF) && within(1, 65535) && within(2, 65535) && within(3, 1024) && within(4, 1024) &&
+          within(5, 64)))
+      return false;
+    const unsigned char* cluster = state_->cluster[entry_];
+    if (cluster[0] != 0 && (parts[0] % cluster[0] != 0 || parts[1] % cluster[1] != 0 || parts[2] % cluster[2] != 0))
+      return false;
     const long long room = state_->max_shared_bytes - state_->static_shared_bytes[entry_];
     if (!defined_ || parts[3] * parts[4] * parts[5] > state_->max_threads[entry_] || parts[6] < 0 || parts[6] > room)
       return false;
@@ -194,12 +198,14 @@ class Choice {
     if (opts_in && cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         static_cast<int>(room)) != cudaSuccess)
       return false;
-    if (launch.is_cooperative() && !runs_at_once(function, parts)) return false;
+    if (launch.is_cooperative() &&
+        !runs_at_once(function, parts[0] * parts[1] * parts[2], parts[3] * parts[4] * parts[5], parts[6]))
+      return false;
     const auto side = [&](int part) { return static_cast<unsigned>(parts[part]); };
     launch.grid_dim = dim3(side(0), side(1), side(2));
     launch.block_dim = dim3(side(3), side(4), side(5));
     launch.shared_bytes = static_cast<size_t>(parts[6]);
-    if (switches().log) log(&state_->table->entries[entry_]);
+    if (switches().log) log(*site_.table, sizes_, &state_->table->entries[entry_], reason_);
     return true;
   }
 
@@ -211,25 +217,25 @@ class Choice {
   }
 
  private:
-  bool runs_at_once(const void* function, const long long (&parts)[7]) const {
+  bool runs_at_once(const void* function, long long blocks, long long threads, long long shared_bytes) const {
     int resident = 0;
-    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, function, static_cast<int>(parts[3] * parts[4] * parts[5]),
-                                                  static_cast<size_t>(parts[6]));
-    return parts[0] * parts[1] * parts[2] <= resident * state_->sm_count;
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, function, static_cast<int>(threads),
+                                                  static_cast<size_t>(shared_bytes));
+    return blocks <= resident * state_->sm_count;
   }
 
-  void log(const Entry* entry) const {
-    const Table& table = *site_.table;
+  // Static, so that a choice can stay in registers.
+  static void log(const Table& table, const double* sizes, const Entry* entry, const char* reason) {
     flockfile(stderr);
     std::fprintf(stderr, "winnow: %s(", table.kernel);
     for (int index = 0; index < table.scalar_count; ++index)
-      std::fprintf(stderr, "%s%s=%.17g", index > 0 ? ", " : "", table.scalars[index], sizes_[index]);
+      std::fprintf(stderr, "%s%s=%.17g", index > 0 ? ", " : "", table.scalars[index], sizes[index]);
     std::fputs(entry != nullptr ? "):" : "): default", stderr);
     for (int index = 0; entry != nullptr && index < table.tunable_count; ++index)
       std::fprintf(stderr, " %s=%lld", table.tunables[index], entry->config[index]);
     if (entry != nullptr)
       std::fprintf(stderr, " (%s for %s)\n", entry->source == Source::measured ? "measured" : "predicted", entry->gpu);
-    if (entry == nullptr) std::fprintf(stderr, " (%s)\n", reason_);
+    if (entry == nullptr) std::fprintf(stderr, " (%s)\n", reason);
     funlockfile(stderr);
   }
 

@@ -71,20 +71,23 @@ constexpr EntrySet entries_for_device(const ArchTable& table, const char* device
 /// Of `among`, the entry whose sizes differ from `sizes` by the least factor; the first of equals. -1 if there is none.
 constexpr int nearest_entry(const ArchTable& table, EntrySet among, const double* sizes, int size_count) {
   int nearest = -1;
-  double least = 0;
+  // Each factor is kept as a fraction, since a division would take longer than all the rest.
+  double least_above = 0, least_below = 1;
   for (int index = 0; index < table.entry_count; ++index) {
     if (among == EntrySet{1} << index) return index;
     if ((among >> index & 1) == 0) continue;
-    double factor = 1;
+    double above = 1, below = 1;
     for (int scalar = 0; scalar < size_count; ++scalar) {
       const double tuned = table.entries[index].sizes[scalar];
       const double left = 1 + (tuned < 0 ? -tuned : tuned),
                    right = 1 + (sizes[scalar] < 0 ? -sizes[scalar] : sizes[scalar]);
-      factor *= left > right ? left / right : right / left;
+      above *= left > right ? left : right;
+      below *= left > right ? right : left;
     }
-    if (nearest >= 0 && factor >= least) continue;
+    if (nearest >= 0 && above * least_below >= least_above * below) continue;
     nearest = index;
-    least = factor;
+    least_above = above;
+    least_below = below;
   }
   return nearest;
 }

@@ -84,7 +84,9 @@ def device_code(name, tunables):
     text = (KERNELS / f"{name}.cu").read_text().replace("\\\n", "")
     text = text[: text.rindex("\nvoid ")].replace("__global__", 'extern "C" __global__')
     defined = "|".join(tunables)
-    return re.sub(rf"(?m)^(#include|#pragma winnow|template|namespace|(#define|constexpr int) ({defined})\b).*", "", text)
+    return re.sub(
+        rf"(?m)^(#include|#pragma winnow|template|namespace|(#define|constexpr int) ({defined})\b).*", "", text
+    )
 
 
 def tune(name, data, strategy, **options):

@@ -25,6 +25,8 @@ bool read_pragma(std::string_view text) {
   }
 }
 
+bool read_ptx(std::string_view text) { return model::load_program(std::string(text), "", "k").has_value(); }
+
 bool walk_ptx(std::string_view text) {
   const std::optional<model::Program> program = model::load_program(std::string(text), "", "k");
   if (!program) return false;

@@ -111,7 +111,8 @@ class Writer {
       steps.push_back(parameter ? fmt::format("take(winnow_{})", i)
                                 : fmt::format("take_variable(::{})", kernel_.holders[i].name));
       for (const Slot& slot : kernel_.slots)
-        if (slot.holder == i && (slot.required || !parameter)) steps.push_back(recorded_value(slot));
+        if (slot.holder == i && (slot.required || !parameter || slot.kind == Slot::Kind::scalar))
+          steps.push_back(recorded_value(slot));
     }
     return fmt::format(
         "  static ::std::atomic<int> winnow_recorded{{0}};\n  if (::winnow::runtime::capture_folder() != nullptr) {{\n"

@@ -11,13 +11,13 @@ __constant__ int steps[4] = {1, 2, 3, 4};
 
 #pragma winnow tune(B = {32, 128}) workload(capture("inputs"))
 template <int B>
-__global__ void blend(Planes planes) {
+__global__ void blend(Planes planes, int /*count*/) {
   const int i = blockIdx.x * B + threadIdx.x;
   planes.upper[i] = planes.scale * planes.upper[i + (planes.lower - planes.upper)] + steps[i % 4];
 }
 
 constexpr int kThreads = 32;
-void run(float* x, int half) { blend<kThreads><<<half / kThreads, kThreads>>>(Planes{x + half, x, nullptr, 0.5}); }
+void run(float* x, int half) { blend<kThreads><<<half / kThreads, kThreads>>>(Planes{x + half, x, nullptr, 0.5}, 2 * half); }
 
 #ifdef WITH_TEXTURES
 #pragma winnow tune(B = {32, 128}) workload(capture("inputs"))
