@@ -212,6 +212,16 @@ TEST_CASE("a launch whose text cannot be changed alone is refused") {
                  "generic lambda");
 }
 
+TEST_CASE("a pointer stands for its kernel only if nothing can change it") {
+  const auto through = [](const std::string& between) {
+    return refusal(program("template <class F> void pick(F&);", "tune(t = {32, 64})",
+                           "int t = 32; auto kernel = k; " + between + " kernel<<<1, t>>>(x, n);"));
+  };
+  CHECK(through("") == "no error");
+  for (const char* change : {"pick(kernel);", "kernel = nullptr;", "auto& same = kernel; pick(same);"})
+    CHECK_CONTAINS(through(change), "never launched");
+}
+
 TEST_CASE("a texture takes the type that the kernel fetches") {
   const std::string source =
       R"(#pragma winnow tune(t = {32, 64}) workload(x = zeros(64), image = texture2d(8, 4, random(32)))

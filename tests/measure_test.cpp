@@ -1,5 +1,6 @@
 // The measuring half of the funnel, with the real worker on tests/fake_driver.cpp.
 #include "compile/toolkit.hpp"
+#include "pipeline/scenario.hpp"
 #include "tests/support.hpp"
 
 using namespace winnow;
@@ -54,4 +55,16 @@ TEST_CASE("a lock file from a GPU gives the same tables without one, and is neve
   scratch.write("k.cu", replaced(source, "U / U", "U"));
   CHECK_CONTAINS(compile(), "is stale, so the default runs");
   CHECK(scratch.read("winnow.lock.json") == lock);
+}
+
+TEST_CASE("an input file is read once, however many sizes are tried") {
+  const Scratch scratch;
+  const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2,), }\n";
+  scratch.write("x.npy",
+                std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header + "12345678");
+  Workbench bench({.cache = scratch.path()}, [](const Diagnostic&) {}, [](const std::string&, double) {});
+  Source source(bench, {}, scratch.write("k.cu", replaced(kSource, "zeros(n)", "file(\"x.npy\")")), {});
+  const Scenario scenario(bench, source, 0, find_gpu("h200"), 0);
+  fs::remove(scratch.path() / "x.npy");
+  CHECK(*scenario.resized({{"n", 7}}).buffers.at(0).contents == "12345678");
 }

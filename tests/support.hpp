@@ -20,7 +20,7 @@ size_t occurrences(std::string_view text, std::string_view part);
 // `text` is evaluated once, ahead of the check: doctest holds a lock while it builds a message.
 #define CHECK_CONTAINS(text, part)                                                                         \
   do {                                                                                                     \
-    const std::string whole_text(text), wanted_part(part);                                                 \
+    const std::string whole_text = std::string().append(text), wanted_part = std::string().append(part);   \
     CHECK_MESSAGE(::winnow::test::contains(whole_text, wanted_part), "expected '", wanted_part, "' in:\n", \
                   whole_text);                                                                             \
   } while (false)

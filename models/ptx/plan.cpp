@@ -40,10 +40,10 @@ class Planner {
 
   void note_barriers() {
     std::vector<bool> loads(program_.loops.size()), waits(program_.loops.size());
-    for (size_t i = 0; i < code_.size(); ++i) {
-      const int loop = program_.blocks[code_[i].block].loop;
-      if (code_[i].op == Op::barrier) waits[loop] = true;
-      if (code_[i].observed == Detail::footprint && code_[i].op != Op::store && code_[i].op != Op::atomic)
+    for (const Instruction& instruction : code_) {
+      const int loop = program_.blocks[instruction.block].loop;
+      if (instruction.op == Op::barrier) waits[loop] = true;
+      if (instruction.observed == Detail::footprint && instruction.op != Op::store && instruction.op != Op::atomic)
         loads[loop] = true;
     }
     for (size_t loop = 0; loop < loads.size(); ++loop)

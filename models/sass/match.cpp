@@ -156,6 +156,7 @@ class Matcher {
       for (int i = loop.begin; i < loop.end; ++i)
         if (origin_of(i) && ptx_loop_of(i) == loop.origin && is_one_for_one(i, strictly)) ++copies[code_[i].origin];
       std::vector<int> counts;
+      counts.reserve(copies.size());
       for (const auto& [origin, count] : copies) counts.push_back(count);
       std::ranges::sort(counts);
       if (!counts.empty()) return counts[counts.size() / 2];

@@ -14,8 +14,8 @@ void find_phases(MachineCode& machine) {
     while (at >= loop.begin && code[at].kind != Kind::barrier) --at;
     return at >= loop.begin ? at : -1;
   };
-  std::vector<int> barriers;
-  for (const MachineLoop& loop : machine.loops) barriers.push_back(last_barrier(loop));
+  std::vector<int> barriers(machine.loops.size());
+  std::ranges::transform(machine.loops, barriers.begin(), last_barrier);
   int phase = 0;
   unsigned loading = 0;
   bool in_step = true;

@@ -181,7 +181,7 @@ void WarpWalker::access(int index, Mask active) {
   for (int lane = 0; lane < kLanes; ++lane) request.addresses[lane] = (base[lane] + shift) & kept;
   // An unknown address is taken to be scattered: over 16 KiB of shared memory, or over memory that is no buffer.
   for_lanes(active & ~known, [&](int lane) {
-    request.addresses[lane] = scramble(steps_ * kLanes + index * 977 + lane) %
+    request.addresses[lane] = scramble(steps_ * kLanes + int64_t{index} * 977 + lane) %
                               (space == Space::global ? 1 << 20 : 1 << 10) * std::max(4, request.width);
   });
   if (instruction.value_needed <= detail_)

@@ -68,6 +68,7 @@ std::string summary_text(const Result& result) {
   text += fmt::format("  {:.4g} ms{}; limited by {}; {}, {}\n", best.time_ms, speedup, result.limiter, basis,
                       best.verified || is_default ? (is_default ? "nothing to verify" : "verified") : "not verified");
   std::vector<std::string> guards;
+  guards.reserve(best.guards.conditions.size() + best.guards.alignment.size());
   for (const Expr& condition : best.guards.conditions) guards.push_back(to_string(condition));
   for (const auto& [pointer, bytes] : best.guards.alignment)
     guards.push_back(fmt::format("{} aligned to {}", pointer, bytes));

@@ -235,7 +235,7 @@ Expr Expr::make(Op op, std::vector<Expr> operands) {
   size_t size = 1;
   for (const Expr& operand : operands) size = std::min(size + operand.size(), kSaturated);
   const bool constant = std::ranges::all_of(operands, [](const Expr& e) { return e.op() == Op::constant; });
-  const Expr expr(std::make_shared<Node>(Node{.op = op, .operands = std::move(operands), .size = size}));
+  Expr expr(std::make_shared<Node>(Node{.op = op, .operands = std::move(operands), .size = size}));
   if (const Result value = constant ? expr.evaluate(Bindings()) : std::nullopt) return *value;
   return expr;
 }

@@ -60,8 +60,7 @@ void CallWriter::finish() {
     const auto& [name, definition, expansion] = change.use;
     std::string text = std::ranges::find(plan_.files, definition.file, &SourceFile::path)
                            ->text.substr(definition.begin, definition.end - definition.begin);
-    for (auto it = change.insertions.rbegin(); it != change.insertions.rend(); ++it)
-      text.insert(it->first - definition.begin, it->second);
+    for (const auto& [at, inserted] : change.insertions) text.insert(at - definition.begin, inserted);
     edits_.push_back({{expansion.file, expansion.begin, expansion.begin},
                       fmt::format("#pragma push_macro({})\n#undef {}\n#define {}", string_literal(name), name, text),
                       true});

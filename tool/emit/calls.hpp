@@ -28,7 +28,7 @@ class CallWriter {
   using Place = std::tuple<std::string, size_t, std::string, size_t>;
   struct MacroChange {
     MacroUse use;
-    std::map<size_t, std::string> insertions;
+    std::map<size_t, std::string, std::greater<>> insertions;  ///< The last first.
   };
 
   /// In a macro's body, a name of the launcher's could be taken for one of the macro's parameters.

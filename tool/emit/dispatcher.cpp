@@ -103,6 +103,7 @@ class Writer {
   /// What writes the launch's inputs down, when the program runs under `winnow capture`.
   std::string recording() const {
     std::vector<std::string> steps;
+    steps.reserve(site_.launcher_scalars.size() + kernel_.holders.size() + kernel_.slots.size());
     for (const auto& [name, spelling] : site_.launcher_scalars)
       steps.push_back(fmt::format("number({}, {})", string_literal(name), variable_for(site_, name)));
     for (size_t i = 0; i < kernel_.holders.size(); ++i) {

@@ -23,7 +23,8 @@ class Renderer {
     const std::optional<std::string> attribute = bounds();
     bool in_bounds = false;
     for (const Piece& piece : pieces) {
-      if (piece.kind == Piece::Kind::bounds && (in_bounds = !in_bounds)) out += attribute.value_or("");
+      if (piece.kind == Piece::Kind::bounds) in_bounds = !in_bounds;
+      if (piece.kind == Piece::Kind::bounds && in_bounds) out += attribute.value_or("");
       out += in_bounds && attribute ? std::string(std::ranges::count(piece.text, '\n'), '\n') : text(piece);
     }
     return out;

@@ -27,13 +27,13 @@ const clang::Decl* representative(const clang::Decl* decl) {
   return decl->getCanonicalDecl();
 }
 
-const clang::Decl& without_template(const clang::Decl& decl) {
-  const auto* pattern = dyn_cast<clang::TemplateDecl>(&decl);
-  return pattern && pattern->getTemplatedDecl() ? *pattern->getTemplatedDecl() : decl;
+const clang::Decl& without_template(const clang::Decl* decl) {
+  const auto* pattern = dyn_cast<clang::TemplateDecl>(decl);
+  return pattern && pattern->getTemplatedDecl() ? *pattern->getTemplatedDecl() : *decl;
 }
 
 bool is_host_member(const clang::Decl& decl) {
-  const auto* method = dyn_cast<clang::CXXMethodDecl>(&without_template(decl));
+  const auto* method = dyn_cast<clang::CXXMethodDecl>(&without_template(&decl));
   return method && method->isUserProvided() && !method->isVirtual() && is_host_only(*method);
 }
 
@@ -134,7 +134,7 @@ class Collector {
   }
 
   void add(const clang::Decl& whole) {
-    const clang::Decl& decl = without_template(whole);
+    const clang::Decl& decl = without_template(&whole);
     const auto* function = dyn_cast<clang::FunctionDecl>(&decl);
     const Range range = tu_.covering(whole.getSourceRange());
     if (!range.valid()) return;
@@ -234,7 +234,7 @@ class Collector {
   }
 
   void add_bodies(const clang::Decl& whole, size_t entity, size_t unit) {
-    const clang::Decl& decl = without_template(whole);
+    const clang::Decl& decl = without_template(&whole);
     if (const auto* record = dyn_cast<clang::CXXRecordDecl>(&decl); record && record->isThisDeclarationADefinition()) {
       for (const clang::Decl* member : record->decls()) {
         if (member->isImplicit()) continue;

@@ -25,16 +25,16 @@ const clang::Expr* only_value_of(const clang::Expr* expr) {
   const auto* name = dyn_cast<clang::DeclRefExpr>(expr);
   const auto* variable = name ? dyn_cast<clang::VarDecl>(name->getDecl()) : nullptr;
   if (!variable || !variable->isLocalVarDecl() || !variable->getInit()) return nullptr;
-  bool changed = false;
+  if (variable->getType()->isArrayType() || variable->getType()->isFunctionReferenceType()) return variable->getInit();
+  bool only_read = !variable->getType()->isReferenceType();
   walk(clang::Decl::castFromDeclContext(variable->getDeclContext())->getBody(), [&](const clang::Stmt& part) {
-    const auto* address = dyn_cast<clang::UnaryOperator>(&part);
-    const clang::Expr* target =
-        address && address->getOpcode() == clang::UO_AddrOf ? address->getSubExpr() : assigned(part);
-    const auto* written = target ? dyn_cast<clang::DeclRefExpr>(target->IgnoreParenImpCasts()) : nullptr;
-    changed = changed || (written && written->getDecl() == variable && !variable->getType()->isArrayType());
-    return !changed;
+    const auto* cast = dyn_cast<clang::ImplicitCastExpr>(&part);
+    const auto* use = dyn_cast<clang::DeclRefExpr>(&part);
+    only_read = only_read && !(use && use->getDecl() == variable && !variable->getType().isConstQualified());
+    return !(cast && cast->getCastKind() == clang::CK_LValueToRValue &&
+             llvm::isa<clang::DeclRefExpr>(cast->getSubExpr()));
   });
-  return changed ? nullptr : variable->getInit();
+  return only_read ? variable->getInit() : nullptr;
 }
 
 /// The `a` and `b` of `void* arguments[] = {&a, &b}`.

@@ -40,7 +40,7 @@ bool Resolver::is_current(const Expr& name, const Symbol& symbol) const {
 std::optional<Expr> Resolver::resolve_symbol(const Expr& name, const Symbol& symbol) {
   if (const std::optional<size_t> index = tunable_of(name, symbol)) {
     const Tunable& tunable = bound_.tunables[*index];
-    const Expr chosen = Expr::name(tunable.name);
+    Expr chosen = Expr::name(tunable.name);
     // With `#define N 4 * 8`, the 4 of `n / N` is within the macro but is not its value.
     if (symbol.macro && opened(context_.tracer, name).constant() != Value(tunable.default_value)) return std::nullopt;
     if (!(bound_.computed_defaults & only(*index))) return chosen;

@@ -285,7 +285,7 @@ Expr Tracer::plain_value_of(const clang::Expr& expr) {
   }
   if (const auto* binary = dyn_cast<clang::BinaryOperator>(&expr)) {
     if (binary->isAssignmentOp()) return assignment_value(*binary);
-    const Expr left = value_of(binary->getLHS()), right = value_of(binary->getRHS());
+    Expr left = value_of(binary->getLHS()), right = value_of(binary->getRHS());
     if (binary->isCommaOp()) return right;
     const std::optional<Op> op = op_spelled(binary->getOpcodeStr(), 2);
     return op ? binary_value(*op, left, right) : unknown(expr, {left, right});

@@ -89,7 +89,7 @@ std::pair<Guards, std::vector<Assumption>> guards_and_assumptions(Scenario& scen
   std::vector<Assumption> assumptions = assumptions_of(kernel, config, scalars, widening.elements);
   if (confirmer)
     assumptions = lift_assumptions(std::move(assumptions), scalars, prober_for(scenario, config, *confirmer));
-  return {{coverage_bounds(kernel, config, scalars), widening.alignment}, std::move(assumptions)};
+  return {Guards{coverage_bounds(kernel, config, scalars), widening.alignment}, std::move(assumptions)};
 }
 
 }  // namespace

@@ -78,6 +78,7 @@ std::vector<Trial> Measurer::evaluate(std::span<const Config> configs, Fidelity 
     std::optional<Trial> failure = failure_before_launch(scenario_, config, fidelity);
     trials.push_back(failure ? std::move(*failure) : measure(config));
   }
+  compiling.get();
   return trials;
 }
 

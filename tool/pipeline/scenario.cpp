@@ -38,10 +38,13 @@ Scenario::Scenario(Workbench& bench, Source& source, size_t kernel_index, model:
 Workload Scenario::resized(const Bindings& scalars) const {
   Bindings given = bindings_of(gpu);
   given.insert(scalars.begin(), scalars.end());
-  return make_workload(kernel, spec, given, [](const WorkloadItem& item, const Layout& layout) {
-    if (item.kind == WorkloadItem::Kind::captured)
-      return std::make_shared<const std::string>(captured_bytes(item, layout));
-    return std::make_shared<const std::string>(npy_data(read_file(item.other), layout, item.other, item.where));
+  return make_workload(kernel, spec, given, [this](const WorkloadItem& item, const Layout& layout) {
+    std::shared_ptr<const std::string>& known = contents[item.name];
+    if (!known)
+      known = std::make_shared<const std::string>(
+          item.kind == WorkloadItem::Kind::captured ? captured_bytes(item, layout)
+                                                    : npy_data(read_file(item.other), layout, item.other, item.where));
+    return known;
   });
 }
 

@@ -24,6 +24,8 @@ struct Scenario {
   model::Gpu gpu;
   const KernelSpec& kernel;
   const WorkloadSpec& spec;
+  /// Guards try hundreds of sizes, so each input file is read once.
+  mutable std::map<std::string, std::shared_ptr<const std::string>> contents;
   Workload workload;
   Space allowed;  ///< By the clauses and assertions.
   Space legal;    ///< By the launch limits too.

@@ -17,7 +17,7 @@ using Funnels = std::vector<std::unique_ptr<Funnel>>;
 
 /// The values of the fixed tunables: the best in geometric mean over all scenarios that all of them accept.
 Config choose_base(const KernelSpec& kernel, const Funnels& funnels) {
-  const Config defaults = default_config(kernel);
+  Config defaults = default_config(kernel);
   std::map<Config, Config> proposed = {{defaults, defaults}};
   for (const auto& funnel : funnels)
     for (const Trial& trial : funnel->searched().ranking())

@@ -211,9 +211,9 @@ class ModelStrategy : public Strategy {
     const std::vector<Belief> residuals = residual_->predict(residual_points(configs, predictions));
     // The first timing goes to the model's own choice.
     const double optimism = measured_.size() <= 1 ? 0 : kMeasureOptimism, trust = measured_.size() <= 1 ? 0 : 1;
-    std::vector<double> bounds;
+    std::vector<double> bounds(configs.size());
     for (size_t i = 0; i < configs.size(); ++i)
-      bounds.push_back(predictions[i] + trust * residuals[i].mean - optimism * residuals[i].spread);
+      bounds[i] = predictions[i] + trust * residuals[i].mean - optimism * residuals[i].spread;
     return {configs[std::ranges::min_element(bounds) - bounds.begin()]};
   }
 
