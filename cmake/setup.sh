@@ -78,7 +78,10 @@ lint() {
   find tool runtime models tests kernels/example -regex '.*\.\(cpp\|hpp\|h\|cu\)' -not -path 'tests/data/*' -print0 |
     xargs -0 clang-format-22 --dry-run --Werror
   find tool models tests -name '*.cpp' -print0 | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p "$build"
-  [[ -x $build/ruff/bin/ruff ]] || { python3 -m venv "$build/ruff" && "$build/ruff/bin/pip" install -q ruff; }
+  if [[ ! -x $build/ruff/bin/ruff ]]; then
+    python3 -m venv "$build/ruff"
+    "$build/ruff/bin/pip" install -q ruff==0.17.8
+  fi
   "$build/ruff/bin/ruff" check --no-cache tests
   "$build/ruff/bin/ruff" format --no-cache --check tests
   echo "clang-format, clang-tidy and ruff have no complaint."
