@@ -86,6 +86,7 @@ TEST_CASE("a launch in another source runs as written if the kernel's source is 
 TEST_CASE("a captured launch is a workload") {
   const Programs programs;
   CHECK_CONTAINS(programs.build_without_gpu({"captured.cu"}), "no launch of 'blend' has been captured");
+  CHECK_CONTAINS(programs.run(programs.winnow({"tune", "captured.cu", "--gpu", "h200"})).output, "has no workload yet");
   const Json captures = programs.json({"capture", "--", "./program"})["captures"];
   REQUIRE(captures.size() == 1);
   CHECK(captures[0]["bytes"] == (16 << 20) + 16);

@@ -11,7 +11,6 @@
 #include "frontend/placement.hpp"
 #include "frontend/source_files.hpp"
 #include "frontend/untuned_launch.hpp"
-#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 namespace winnow {

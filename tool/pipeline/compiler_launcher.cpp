@@ -88,11 +88,12 @@ class Launcher {
   void replace_source(size_t index, const ResultSink& done) {
     const fs::path file = arguments_[index];
     if (!fs::is_regular_file(file) ||
-        (fs::file_size(file) > kLongestSource && !reaches_word(file, command_.options, "winnow")) ||
-        !Source(bench_, command_, file, {}).may_be_tuned())
+        (fs::file_size(file) > kLongestSource && !reaches_word(file, command_.options, "winnow")))
       return;
+    Source source(bench_, command_, file, {});
+    if (!source.may_be_tuned()) return;
     std::vector<model::Gpu> gpus = chosen_gpus(bench_);
-    Source source(bench_, command_, file, gpus);
+    source.expect(gpus);
     if (source.analysis().kernels.empty() && source.kin().owners.empty() &&
         std::ranges::all_of(source.analysis().plan.files, [](const SourceFile& some) { return some.pragmas.empty(); }))
       return;

@@ -13,14 +13,14 @@ std::vector<Expr> joined(std::vector<Expr> first, const std::vector<Expr>& secon
   return first;
 }
 
-const WorkloadSpec& workload_of(const KernelSpec& kernel, size_t index) {
+}  // namespace
+
+const std::vector<WorkloadSpec>& required_workloads(const KernelSpec& kernel) {
   if (kernel.workloads.empty())
     fail_input(kernel.annotated, fmt::format("'{}' has no workload yet", kernel.name),
                "build the program with Winnow, and run it under winnow capture");
-  return kernel.workloads[index];
+  return kernel.workloads;
 }
-
-}  // namespace
 
 Scenario::Scenario(Workbench& bench, Source& source, size_t kernel_index, model::Gpu gpu, size_t workload_index,
                    const std::vector<Expr>& pinned)
@@ -29,7 +29,7 @@ Scenario::Scenario(Workbench& bench, Source& source, size_t kernel_index, model:
       kernel_index(kernel_index),
       gpu(std::move(gpu)),
       kernel(source.analysis(this->gpu.arch).kernels[kernel_index]),
-      spec(workload_of(kernel, workload_index)),
+      spec(required_workloads(kernel)[workload_index]),
       workload(resized({})),
       allowed(space_of(kernel, workload.scalars)),
       legal(space_of(kernel, workload.scalars, joined(hardware_limits(kernel.geometry), pinned))),

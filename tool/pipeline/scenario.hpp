@@ -32,4 +32,7 @@ struct Scenario {
   Variants variants;
 };
 
+/// It is an error if there are none, as before a capture has been made.
+const std::vector<WorkloadSpec>& required_workloads(const KernelSpec& kernel);
+
 }  // namespace winnow

@@ -50,8 +50,7 @@ Source::Source(Workbench& bench, NvccCommand command, const fs::path& file, cons
   if (fs::file_size(file, missing) > kLongestSource && !missing)
     fail_input({file.string()}, "this file has over 64 MiB", "move the annotated kernels to a smaller source");
   require_file(file);
-  const model::Gpu typical = find_gpu("h100-sxm");
-  for (const model::Gpu& gpu : gpus.empty() ? std::vector{typical} : gpus) request_.gpus.push_back(bindings_of(gpu));
+  expect(gpus);
   std::vector<std::string> peers = bench.settings().peers;
   for (const size_t index : command_.sources) peers.push_back(command_.folder / command_.arguments[index]);
   kin_ = find_kin(options(), peers, command_.relocatable);
@@ -59,6 +58,12 @@ Source::Source(Workbench& bench, NvccCommand command, const fs::path& file, cons
   companions.insert(kin_.linked.begin(), kin_.linked.end());
   request_.options.companions.assign(companions.begin(), companions.end());
   request_.options.foreign_kernels = kin_.foreign_kernels;
+}
+
+void Source::expect(const std::vector<model::Gpu>& gpus) {
+  request_.gpus.clear();
+  for (const model::Gpu& gpu : gpus.empty() ? std::vector{find_gpu("h100-sxm")} : gpus)
+    request_.gpus.push_back(bindings_of(gpu));
 }
 
 bool Source::may_be_tuned() const {

@@ -15,6 +15,9 @@ class Source {
   /// `gpus` are those that `gpu.*` in a list of values may mean.
   Source(Workbench& bench, NvccCommand command, const fs::path& file, const std::vector<model::Gpu>& gpus);
 
+  /// Gives other GPUs for `gpu.*`, before the source is first read.
+  void expect(const std::vector<model::Gpu>& gpus);
+
   const NvccCommand& command() const { return command_; }
   const Toolkit& toolkit() const { return toolkit_; }
   const SourceOptions& options() const { return request_.options; }

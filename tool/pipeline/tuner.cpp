@@ -53,6 +53,7 @@ class Tuner {
   void run(size_t index, const std::vector<model::Gpu>& gpus, const ResultSink& done) {
     const std::vector<Selection> entries = read_lock(settings_.lock);
     const KernelSpec& kernel = source_.analysis().kernels[index];
+    if (retune_ == Retune::everything) required_workloads(kernel);
     std::vector<size_t> wanted;
     for (size_t g = 0; g < gpus.size(); ++g)
       if (retune_ == Retune::everything || is_needed(index, gpus[g], entries)) wanted.push_back(g);
@@ -68,8 +69,7 @@ class Tuner {
     const auto kept_back = static_cast<int64_t>(has_fixed && !pinned ? wanted.size() * kernel.workloads.size() - 1 : 0);
     Funnels funnels;
     for (const size_t g : wanted)
-      for (size_t workload = 0; workload < std::max<size_t>(kernel.workloads.size(), retune_ == Retune::everything);
-           ++workload) {
+      for (size_t workload = 0; workload < kernel.workloads.size(); ++workload) {
         const std::string replay =
             settings_.replays.empty() ? "" : settings_.replays[settings_.replays.size() == 1 ? 0 : g];
         funnels.push_back(std::make_unique<Funnel>(

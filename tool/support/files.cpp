@@ -13,16 +13,24 @@
 
 namespace winnow {
 
+namespace {
+
+[[noreturn]] void fail_to_read(const fs::path& path) {
+  fail_input({path.string()}, fmt::format("cannot read the file: {}", std::strerror(errno)));
+}
+
+}  // namespace
+
 void require_file(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) fail_input({path.string()}, "this is a folder, not a file");
-  if (access(path.c_str(), R_OK) != 0)
-    fail_input({path.string()}, fmt::format("cannot read the file: {}", std::strerror(errno)));
+  if (access(path.c_str(), R_OK) != 0) fail_to_read(path);
 }
 
 std::string read_file(const fs::path& path) {
   require_file(path);
   const std::ifstream in(path, std::ios::binary);
+  if (!in) fail_to_read(path);
   std::ostringstream contents;
   contents << in.rdbuf();
   return contents.str();
