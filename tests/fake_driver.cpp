@@ -13,10 +13,10 @@
 #include <set>
 #include <string>
 
-#include "worker/comparison.hpp"
+#include "verify/comparison.hpp"
 
 using namespace winnow;
-using namespace winnow::worker;
+using namespace winnow::verify;
 
 namespace {
 
@@ -27,18 +27,10 @@ CUresult stream_state = CUDA_SUCCESS;
 
 char* host(CUdeviceptr address) { return reinterpret_cast<char*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
-Bits read(const char* at, size_t size) {
-  Bits bits = 0;
-  std::memcpy(&bits, at, size);
-  return bits;
-}
-
 template <class T>
 T argument(void** arguments, int index) {
   return *static_cast<T*>(arguments[index]);
 }
-
-void note(Findings* found, Bits offset) { *found = {found->count + 1, std::min(found->first, offset), 0}; }
 
 /// False if it is not one of the worker's.
 bool run_support(const std::string& name, void** in) {
@@ -48,21 +40,14 @@ bool run_support(const std::string& name, void** in) {
     const std::string filler(16, static_cast<char>(argument<unsigned>(in, 3)));
     for (Bits at = 0; at < 16 * argument<Bits>(in, 2); at += 16)
       if (std::memcmp(data + at, expected ? expected + at : filler.data(), 16) != 0)
-        note(argument<Findings*>(in, 4), at);
+        note_offset(*argument<Findings*>(in, 4), at);
   }
-  if (name == "fill" || name == "compare") {
-    const auto field = argument<Strided>(in, name == "fill" ? 1 : 2);
-    for (Bits index = 0, size = size_of(field.type); index < field.count; ++index) {
-      const Bits at = offset_of(field, index);
-      const Bits bits = name == "fill" ? filled_bits(argument<Fill>(in, 2), field.type, index, at)
-                                       : read(argument<char*>(in, 1) + at, size);
-      if (name == "fill")
-        std::memcpy(data + at, &bits, size);
-      else if (!matches(field.type, read(data + at, size), bits, argument<double>(in, 3), argument<double>(in, 4)))
-        note(argument<Findings*>(in, 5), at);
-    }
-  }
-  return name == "differ" || name == "fill" || name == "compare" || name == "magnitude" || name == "evict";
+  for (Bits index = 0; name == "fill" && index < argument<Strided>(in, 1).count; ++index)
+    initialize(data, argument<Strided>(in, 1), argument<Fill>(in, 2), argument<Twist>(in, 3), argument<bool>(in, 4),
+               index);
+  for (Bits index = 0; name == "inspect" && index < argument<Inspection>(in, 0).field.count; ++index)
+    inspect_scalar(argument<Inspection>(in, 0), index, *argument<Findings*>(in, 1));
+  return name == "differ" || name == "fill" || name == "inspect" || name == "evict";
 }
 
 long number(const char* name) { return std::getenv(name) ? std::strtol(std::getenv(name), nullptr, 10) : 0; }

@@ -5,7 +5,7 @@ winnow_library(core core/capture.cpp core/diagnostic.cpp core/expr.cpp core/expr
 
 file(GLOB embedded RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/models/gpus/*.json"
      "${PROJECT_SOURCE_DIR}/runtime/winnow/*" frontend/shims/*)
-list(APPEND embedded models/architectures.json models/calibration.cu tool/core/element.hpp tool/worker/comparison.hpp
+list(APPEND embedded models/architectures.json models/calibration.cu tool/core/element.hpp tool/verify/comparison.hpp
      tool/worker/support.cu tool/report/style.css kernels/stencil/template.cu.in)
 list(TRANSFORM embedded PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE embedded_paths)
 add_custom_command(OUTPUT embedded.cpp DEPENDS ${embedded_paths} "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake" VERBATIM
@@ -17,11 +17,11 @@ target_include_directories(winnow_support SYSTEM PRIVATE "${WINNOW_XXHASH_INCLUD
 
 winnow_library(frontend frontend/annotation.cpp frontend/branch_keys.cpp frontend/clang_command.cpp
   frontend/clause_reader.cpp frontend/declarations.cpp frontend/escapes.cpp frontend/frontend.cpp
-  frontend/host_flow.cpp frontend/influence.cpp frontend/kernel_divisions.cpp frontend/kernel_reader.cpp
+  frontend/host_flow.cpp frontend/influence.cpp frontend/kernel_reader.cpp
   frontend/launch_call.cpp frontend/launch_site.cpp
   frontend/macro_expansion.cpp frontend/nvrtc_prelude.cpp frontend/placement.cpp frontend/references.cpp
   frontend/resolver.cpp frontend/signature.cpp frontend/site_context.cpp frontend/slice.cpp frontend/source_files.cpp
-  frontend/text_index.cpp frontend/tracer.cpp frontend/tracer_values.cpp frontend/translation_unit.cpp
+  frontend/statements.cpp frontend/text_index.cpp frontend/tracer.cpp frontend/tracer_values.cpp frontend/translation_unit.cpp
   frontend/tunables.cpp frontend/workload_reader.cpp
   USES winnow_support)
 target_link_libraries(winnow_frontend PRIVATE winnow_clang)
@@ -44,6 +44,13 @@ winnow_library(search search/bandit.cpp search/baselines.cpp search/driver.cpp s
   search/strategy.cpp search/surrogate_search.cpp search/technique.cpp search/trees.cpp
   USES winnow_core Eigen3::Eigen "${WINNOW_XGBOOST}")
 target_include_directories(winnow_search SYSTEM PRIVATE "${WINNOW_XGBOOST_INCLUDE}")
+winnow_library(verify verify/domain.cpp verify/envelope.cpp verify/examiner.cpp verify/flow.cpp verify/hard_inputs.cpp
+  verify/measured_buffers.cpp verify/pointers.cpp verify/probes.cpp verify/subject.cpp verify/taints.cpp
+  verify/verifier.cpp verify/witness/arithmetic.cpp verify/witness/code.cpp verify/witness/decode.cpp
+  verify/witness/differences.cpp verify/witness/extrema.cpp verify/witness/integers.cpp verify/witness/machine.cpp
+  verify/witness/memory.cpp verify/witness/reals.cpp verify/witness/warp.cpp verify/witness/warp_accesses.cpp
+  verify/witness/warp_collectives.cpp verify/witness/witness.cpp
+  USES winnow_support winnow_models)
 winnow_library(report report/chart.cpp report/comparison.cpp report/figures.cpp report/page.cpp report/portability.cpp
   USES winnow_search winnow_support)
 winnow_library(emit emit/calls.cpp emit/dispatcher.cpp emit/editor.cpp emit/generated_source.cpp emit/launch_table.cpp
@@ -57,10 +64,11 @@ winnow_library(stencil ../kernels/stencil/description.cpp ../kernels/stencil/gen
   USES winnow_support)
 winnow_library(pipeline pipeline/app/app.cpp pipeline/app/app_evaluator.cpp pipeline/app/app_space.cpp
   pipeline/calibration.cpp pipeline/compiler_launcher.cpp pipeline/confirmer.cpp pipeline/fixed_values.cpp
-  pipeline/funnel.cpp pipeline/generation.cpp pipeline/gpus.cpp pipeline/guarding.cpp pipeline/joint.cpp
+  pipeline/funnel.cpp pipeline/generation.cpp pipeline/gpus.cpp pipeline/joint.cpp
   pipeline/measurer.cpp pipeline/predictor.cpp pipeline/replaying.cpp pipeline/scenario.cpp pipeline/scoring.cpp
-  pipeline/search_settings.cpp pipeline/source.cpp pipeline/tuner.cpp pipeline/variants.cpp pipeline/workbench.cpp
-  USES winnow_frontend winnow_compile winnow_measure winnow_search winnow_emit winnow_store winnow_report winnow_models)
+  pipeline/search_settings.cpp pipeline/source.cpp pipeline/tuner.cpp pipeline/upgrade.cpp
+  pipeline/variants.cpp pipeline/verification.cpp pipeline/workbench.cpp
+  USES winnow_frontend winnow_compile winnow_measure winnow_search winnow_emit winnow_store winnow_report winnow_verify)
 winnow_library(cli cli/app.cpp cli/capture.cpp cli/command_line.cpp cli/compare.cpp cli/console.cpp cli/exchange.cpp
   cli/generate.cpp cli/gpus.cpp cli/inputs.cpp cli/inspect.cpp cli/options.cpp cli/predict.cpp cli/results.cpp
   cli/report.cpp cli/score.cpp cli/stencil.cpp cli/tune.cpp
@@ -75,7 +83,7 @@ target_link_libraries(winnow PRIVATE winnow_cli)
 add_executable(winnow-compiler compile/compiler_main.cpp)
 target_link_libraries(winnow-compiler PRIVATE winnow_compile ${CMAKE_DL_LIBS})
 add_executable(winnow-worker worker/bench.cpp worker/buffers.cpp worker/device.cpp worker/driver.cpp worker/main.cpp
-  worker/replayer.cpp worker/texture.cpp)
+  worker/judge.cpp worker/replayer.cpp worker/texture.cpp)
 target_link_libraries(winnow-worker PRIVATE winnow_protocol winnow_store ${CMAKE_DL_LIBS})
 target_link_options(winnow-worker PRIVATE -Wl,--as-needed)
 foreach(helper winnow-compiler winnow-worker)

@@ -40,7 +40,7 @@ Untuned winnow_dispatcher(Instance<Arguments...> /*instance*/) {
 }
 
 // A program may link objects that different releases generated, so the name changes with the layout of these types.
-inline namespace layout_2 {
+inline namespace layout_3 {
 
 /// The code of one entry.
 struct Variant {
@@ -233,12 +233,29 @@ class Choice {
       reason_ = default_won ? "no variant was faster" : "no entry's guards hold";
       if (!default_won) return state_->first_variant + entry_;
     }
-    if (switches().log) log(*site_.table, sizes_, nullptr, reason_);
+    if (switches().log) log(*site_.table, sizes_, nullptr, reason_, lacking_);
     return -1;
   }
 
+  /// The present entry needs that, and this launch does not have it.
+  void lacks(const char* needed) { lacking_ = lacking_ != nullptr ? lacking_ : needed; }
+
   /// Whether the present variant can be launched so. If it can, `launch` is set for it.
   __attribute__((always_inline)) bool admits(const long long (&parts)[7], Launch& launch) {
+    if (can_launch(parts, launch)) return true;
+    lacks("a grid, a block and a shared size that this GPU can launch");
+    return false;
+  }
+
+  /// A divisor that is not constant goes through this. Zero fails the guards that are being evaluated.
+  template <class Number>
+  Number nonzero(Number divisor) {
+    defined_ = defined_ && divisor != 0;
+    return divisor != 0 ? divisor : 1;
+  }
+
+ private:
+  __attribute__((always_inline)) bool can_launch(const long long (&parts)[7], Launch& launch) {
     const auto within = [&](int part, long long limit) { return parts[part] >= 1 && parts[part] <= limit; };
     if (!(within(0, 0x7FFFFFFF) && within(1, 65535) && within(2, 65535) && within(3, 1024) && within(4, 1024) &&
           within(5, 64)))
@@ -263,18 +280,10 @@ class Choice {
     launch.grid_dim = dim3(side(0), side(1), side(2));
     launch.block_dim = dim3(side(3), side(4), side(5));
     launch.shared_bytes = static_cast<size_t>(parts[6]);
-    if (switches().log) log(*site_.table, sizes_, &state_->table->entries[entry_], reason_);
+    if (switches().log) log(*site_.table, sizes_, &state_->table->entries[entry_], reason_, nullptr);
     return true;
   }
 
-  /// A divisor that is not constant goes through this. Zero fails the guards that are being evaluated.
-  template <class Number>
-  Number nonzero(Number divisor) {
-    defined_ = defined_ && divisor != 0;
-    return divisor != 0 ? divisor : 1;
-  }
-
- private:
   bool runs_at_once(const void* function, long long blocks, long long threads, long long shared_bytes) const {
     int resident = 0;
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, function, static_cast<int>(threads),
@@ -283,7 +292,8 @@ class Choice {
   }
 
   // Static, so that a choice can stay in registers.
-  static void log(const Table& table, const double* sizes, const Entry* entry, const char* reason) {
+  static void log(const Table& table, const double* sizes, const Entry* entry, const char* reason,
+                  const char* lacking) {
     flockfile(stderr);
     std::fprintf(stderr, "winnow: %s(", table.kernel);
     for (int index = 0; index < table.scalar_count; ++index)
@@ -293,7 +303,9 @@ class Choice {
       std::fprintf(stderr, " %s=%lld", table.tunables[index], entry->config[index]);
     if (entry != nullptr)
       std::fprintf(stderr, " (%s for %s)\n", entry->source == Source::measured ? "measured" : "predicted", entry->gpu);
-    if (entry == nullptr) std::fprintf(stderr, " (%s)\n", reason);
+    if (entry == nullptr)
+      std::fprintf(stderr, " (%s)%s%s\n", reason, lacking != nullptr ? ": the nearest variant needs " : "",
+                   lacking != nullptr ? lacking : "");
     funlockfile(stderr);
   }
 
@@ -304,9 +316,10 @@ class Choice {
   int entry_ = -1;
   bool defined_ = true;
   const char* reason_ = "the table has no entry for this GPU";
+  const char* lacking_ = nullptr;
 };
 
-}  // namespace layout_2
+}  // namespace layout_3
 
 template <class Left, class Right>
 auto least_of(Left left, Right right) {
@@ -323,6 +336,17 @@ inline long long quotient_up(long long left, long long right) {
 template <class Left, class Right>
 double quotient_up(Left left, Right right) {
   return std::ceil(static_cast<double>(left) / static_cast<double>(right));
+}
+
+/// The bytes around a pointer that a kernel may touch.
+struct Extent {
+  long long pointer, before, bytes;
+};
+
+/// A null pointer overlaps nothing.
+inline bool overlap(const Extent& first, const Extent& second) {
+  return first.pointer - first.before < second.pointer + second.bytes &&
+         second.pointer - second.before < first.pointer + first.bytes && first.pointer != 0 && second.pointer != 0;
 }
 
 /// Members of arguments are reached by offset, since they may be private.

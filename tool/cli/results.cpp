@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "store/lock_file.hpp"
+
 namespace winnow::cli {
 namespace {
 
-/// Of each kind of failure, the summary shows this many.
+/// Of each kind of failure, the summary shows this many, and all the finalists.
 constexpr int kFailuresShown = 3;
 
 Json trial_json(const Result& result, const Trial& trial) {
@@ -27,40 +29,44 @@ Json result_json(const Result& result) {
   const Study& study = result.study;
   const Space space(study.parameters, {});
   const Selection& best = result.best;
-  Json guards = Json::array(), failures = Json::array(), timings = Json::array();
-  for (const Expr& condition : best.guards.conditions) guards.push_back(to_string(condition));
+  Json failures = Json::array(), timings = Json::array();
   for (const Trial& trial : study.trials)
     if (!trial.ok() || trial.fidelity != Fidelity::predicted)
       (trial.ok() ? timings : failures).push_back(trial_json(result, trial));
-  return {{"kernel", best.kernel},
-          {"gpu", best.gpu},
-          {"workload", to_json(best.workload)},
-          {"configurations", count_json(study.allowed)},
-          {"legal", count_json(study.legal)},
-          {"compiled", study.compiled},
-          {"measured", result.measured},
-          {"best",
-           {{"config", config_json(study.parameters, *study.winner)},
-            {"time_ms", best.time_ms},
-            {"source", to_string(best.source)},
-            {"verified", best.verified},
-            {"limiter", result.limiter},
-            {"guards", guards},
-            {"alignment", best.guards.alignment}}},
-          {"default", space.has_default() ? Json{{"config", config_json(study.parameters, space.defaults())},
-                                                 {"time_ms", best.default_ms}}
-                                          : Json()},
-          {"speedup", best.time_ms > 0 && best.default_ms > 0 ? Json(rounded(best.default_ms / best.time_ms)) : Json()},
-          {"seconds", {{"search", rounded(result.search_seconds)}, {"confirm", rounded(result.confirm_seconds)}}},
-          {"failures", failures},
-          {"timings", timings}};
+  Json json = {
+      {"kernel", best.kernel},
+      {"gpu", best.gpu},
+      {"workload", to_json(best.workload)},
+      {"configurations", count_json(study.allowed)},
+      {"legal", count_json(study.legal)},
+      {"compiled", study.compiled},
+      {"measured", result.measured},
+      {"best",
+       {{"config", config_json(study.parameters, *study.winner)},
+        {"time_ms", best.time_ms},
+        {"source", to_string(best.source)},
+        {"verified", best.verified},
+        {"limiter", result.limiter}}},
+      {"default", space.has_default()
+                      ? Json{{"config", config_json(study.parameters, space.defaults())}, {"time_ms", best.default_ms}}
+                      : Json()},
+      {"speedup", best.time_ms > 0 && best.default_ms > 0 ? Json(rounded(best.default_ms / best.time_ms)) : Json()},
+      {"seconds", {{"search", rounded(result.search_seconds)}, {"confirm", rounded(result.confirm_seconds)}}},
+      {"failures", failures},
+      {"timings", timings}};
+  json["best"].update(envelope_json(best));
+  if (const std::optional<Forgone>& forgone = result.forgone)
+    json["forgone"] = {
+        {"config", to_json(forgone->config)}, {"speedup", rounded(forgone->speedup)}, {"clause", forgone->clause}};
+  return json;
 }
 
 std::string failures_text(const Study& study) {
   std::string text;
   std::map<Status, int> failures;
   for (const Trial& trial : study.trials)
-    if (!trial.ok() && ++failures[trial.status] <= kFailuresShown && trial.status != Status::launch_failed)
+    if (!trial.ok() && (++failures[trial.status] <= kFailuresShown || trial.fidelity == Fidelity::confirmed) &&
+        trial.status != Status::launch_failed)
       text += fmt::format("  {}: {}: {}\n", to_string(trial.status), config_text(study.parameters, trial.config),
                           trial.detail);
   for (const auto& [status, count] : failures)
@@ -88,12 +94,7 @@ std::string summary_text(const Result& result) {
   const std::string_view basis = !best.timed ? "predicted by the model alone" : best.verified ? "measured" : "replayed";
   text += fmt::format("  {:.4g} ms{}; limited by {}; {}, {}\n", best.time_ms, speedup, result.limiter, basis,
                       best.verified || is_default ? (is_default ? "nothing to verify" : "verified") : "not verified");
-  std::vector<std::string> guards;
-  guards.reserve(best.guards.conditions.size() + best.guards.alignment.size());
-  for (const Expr& condition : best.guards.conditions) guards.push_back(to_string(condition));
-  for (const auto& [pointer, bytes] : best.guards.alignment)
-    guards.push_back(fmt::format("{} aligned to {}", pointer, bytes));
-  if (!guards.empty()) text += fmt::format("  runs if {}\n", fmt::join(guards, " and "));
+  for (const std::string& remark : study.remarks) text += fmt::format("  {}\n", remark);
   return text + failures_text(study);
 }
 

@@ -62,6 +62,21 @@ WINNOW_ANYWHERE double decode_real(ScalarType type, Bits bits) {
   return (low & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
+/// The finaliser of SplitMix64: each bit of the result depends on all of `value`.
+WINNOW_ANYWHERE Bits scrambled(Bits value) {
+  value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9ULL;
+  value = (value ^ (value >> 27)) * 0x94D049BB133111EBULL;
+  return value ^ (value >> 31);
+}
+
+/// SplitMix64, with the offset as its counter.
+WINNOW_ANYWHERE Bits random_at(Bits seed, Bits offset) {
+  return scrambled(seed + (offset + 1) * 0x9E3779B97F4A7C15ULL);
+}
+
+/// From 0 up to 1, by the highest bits.
+WINNOW_ANYWHERE double unit_of(Bits random) { return static_cast<double>(random >> 40) * 0x1p-24; }
+
 struct Fill {
   enum class Kind : int { constant, iota, random, random_in_range };
   Kind kind = Kind::constant;
@@ -74,14 +89,10 @@ struct Fill {
 WINNOW_ANYWHERE Bits filled_bits(const Fill& fill, ScalarType type, Bits element, Bits offset) {
   if (fill.kind == Fill::Kind::constant) return encode(type, fill.low);
   if (fill.kind == Fill::Kind::iota) return encode(type, static_cast<double>(element));
-  // SplitMix64, with the offset as its counter.
-  Bits random = fill.seed + (offset + 1) * 0x9E3779B97F4A7C15ULL;
-  random = (random ^ (random >> 30)) * 0xBF58476D1CE4E5B9ULL;
-  random = (random ^ (random >> 27)) * 0x94D049BB133111EBULL;
-  random ^= random >> 31;
+  const Bits random = random_at(fill.seed, offset);
   const bool ranged = fill.kind == Fill::Kind::random_in_range;
   if (is_real(type)) {
-    const double unit = static_cast<double>(random >> 40) * 0x1p-24;
+    const double unit = unit_of(random);
     const double value = ranged ? fill.low + unit * (fill.high - fill.low) : unit;
     const bool rounds_to_bound = ranged && type != ScalarType::f64 && static_cast<float>(value) >= fill.high;
     return encode(type, rounds_to_bound ? fill.low : value);
@@ -89,6 +100,44 @@ WINNOW_ANYWHERE Bits filled_bits(const Fill& fill, ScalarType type, Bits element
   if (ranged) return encode(type, fill.low) + random % (static_cast<Bits>(fill.high - fill.low - 1) + 1);
   if (type == ScalarType::boolean) return random & 1;
   return size_of(type) >= 4 ? random >> 33 : random;
+}
+
+/// What a check does to a buffer's contents, to make inputs on which a fault cannot hide.
+struct Twist {
+  enum class Kind : int {
+    none,
+    uniform,     ///< From `low` to `high`.
+    multiples,   ///< The same, each rounded down to a multiple of `at`.
+    ascending,   ///< Each element lies in its own step of `high`, as offsets do.
+    magnitudes,  ///< Of either sign, from 2^`low` to 2^`high`.
+    outliers,    ///< One in `at` elements gets such a magnitude.
+    sprinkled,   ///< One in `at` elements becomes `high`.
+    spike,       ///< Element `at` becomes `high`.
+    lone_spike,  ///< The same, and all the others become `low`.
+  };
+  Kind kind = Kind::none;
+  double low = 0, high = 0;
+  Bits at = 0;
+  Bits seed = 0;
+};
+
+/// The scalar at byte `offset`, in element number `element`, which would otherwise be `bits`.
+WINNOW_ANYWHERE Bits twisted_bits(const Twist& twist, ScalarType type, Bits element, Bits offset, Bits bits) {
+  using Kind = Twist::Kind;
+  if (twist.kind == Kind::none) return bits;
+  const Bits random = random_at(twist.seed, offset);
+  const double unit = unit_of(random), drawn = twist.low + unit * (twist.high - twist.low + (is_real(type) ? 0 : 1));
+  if (twist.kind == Kind::uniform) return encode(type, twist.low == twist.high ? twist.low : drawn);
+  if (twist.kind == Kind::multiples)
+    return encode(type, static_cast<double>(static_cast<Bits>(drawn) / twist.at * twist.at));
+  if (twist.kind == Kind::ascending) return encode(type, (static_cast<double>(element) + unit) * twist.high);
+  if (twist.kind == Kind::spike || twist.kind == Kind::lone_spike)
+    return element == twist.at ? encode(type, twist.high) : twist.kind == Kind::spike ? bits : encode(type, twist.low);
+  if (twist.kind != Kind::magnitudes && scrambled(random) % twist.at != 0) return bits;
+  if (twist.kind == Kind::sprinkled) return encode(type, twist.high);
+  constexpr int kExponentBias = 1023, kMantissaBits = 52;
+  const Bits sign = random << 63, mantissa = scrambled(random) >> (64 - kMantissaBits);
+  return encode(type, reinterpret<double>(sign | static_cast<Bits>(drawn + kExponentBias) << kMantissaBits | mantissa));
 }
 
 }  // namespace winnow

@@ -1,152 +1,126 @@
 #include "core/guards.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
 namespace winnow {
 namespace {
 
-/// How many values are tried to find one that breaks an assumption and keeps the smaller ones.
-constexpr int64_t kPatience = 4096;
+/// All that the conditions say of one scalar, or of one count.
+struct Range {
+  Expr quantity;
+  std::optional<Value> low, high;
+  int64_t divisor = 1, remainder = 0;
 
-/// `(float)n / B` rounds where `n / B` does.
-Expr without_casts(const Expr& expr) {
-  return expr.rewrite([](const Expr& part) -> std::optional<Expr> {
-    if (const std::optional<Value> value = part.constant())
-      return value->real() == static_cast<double>(value->integer()) ? Expr(value->integer()) : part;
-    return part.op() == Op::to_float || part.op() == Op::to_double ? std::optional(without_casts(part.operands()[0]))
-                                                                   : std::nullopt;
-  });
+  bool is_point() const { return low && low == high; }
+};
+
+bool is_below(const Value& a, const Value& b) { return Expr::make(Op::less, {a, b}).holds({}); }
+
+/// Joins `quantity % divisor == remainder` with what the range has. False if the two do not make one such condition.
+bool add_divisor(Range& range, int64_t divisor, int64_t remainder) {
+  constexpr int64_t kLargest = int64_t{1} << 31;
+  if (divisor < 1 || divisor > kLargest || range.divisor > kLargest || remainder < 0) return false;
+  const int64_t joint = std::lcm(divisor, range.divisor), step = std::max(divisor, range.divisor);
+  // C++ gives negative numbers negative remainders, which only 0 is the same for.
+  if ((remainder == 0) != (range.remainder == 0) && range.divisor > 1 && !(range.low && range.low->real() >= 0))
+    return false;
+  for (int64_t value = step == divisor ? remainder : range.remainder; value < joint; value += step) {
+    if (value % divisor != remainder || value % range.divisor != range.remainder) continue;
+    range.divisor = joint;
+    range.remainder = value;
+    return true;
+  }
+  return false;
 }
 
-void find_divisions(const Expr& expr, std::vector<Division>& found) {
-  const std::span<const Expr> operands = expr.operands();
-  if (expr.op() == Op::divide || expr.op() == Op::remainder || expr.op() == Op::ceil_div)
-    found.push_back({operands[0], operands[1]});
-  if (expr.op() == Op::shift_right) found.push_back({operands[0], Expr::make(Op::shift_left, {1, operands[1]})});
-  for (const Expr& operand : operands) find_divisions(operand, found);
-}
-
-/// `(n + 31) % 32` says the same of `n` as `n % 32`.
-Expr without_constant_terms(const Expr& expr) {
-  const bool sum = expr.op() == Op::add || expr.op() == Op::subtract;
-  if (sum && expr.operands()[1].constant()) return without_constant_terms(expr.operands()[0]);
-  return expr.op() == Op::add && expr.operands()[0].constant() ? without_constant_terms(expr.operands()[1]) : expr;
-}
-
-int64_t divisor_at(const Assumption& assumption, const Bindings& scalars) {
-  return std::abs(assumption.divisor.evaluate(scalars).value_or(1).integer());
-}
-
-/// A sum over a large input hides one missing element in its tolerance, and a small input never takes a second
-/// stride. So an assumption is tried at the least size that breaks it, and at one and a half periods.
-std::set<int64_t> sizes_that_break(const Assumption& assumption, std::span<const Assumption> kept,
-                                   const std::string& scalar, const Bindings& scalars, const Prober& prober) {
-  const int64_t tuned = scalars.at(scalar).integer();
-  const auto holds_at = [&](const Assumption& some, int64_t value) {
-    Bindings moved = scalars;
-    moved[scalar] = value;
-    return some.condition().holds(moved);
-  };
-  int64_t period = divisor_at(assumption, scalars);
-  // Where the numerator is itself a quotient, as in `(n / 4) % stride`, the size must move further.
-  for (int doublings = 0; doublings < 8 && period < tuned && !holds_at(assumption, tuned + period); ++doublings)
-    period *= 2;
-  const int64_t middle = period > tuned ? tuned + 1 : period + period / 2 + 1;
-  std::set<int64_t> sizes;
-  for (const int64_t start : {int64_t{1}, middle})
-    for (int64_t value = start; value < start + kPatience; ++value) {
-      const auto holds = [&](const Assumption& other) { return holds_at(other, value); };
-      if (holds(assumption) || !std::ranges::all_of(kept, holds)) continue;
-      const std::optional<Bindings> resized = prober.resize(scalar, value);
-      if (!resized || assumption.condition().holds(*resized)) continue;
-      sizes.insert(value);
-      break;
-    }
-  return sizes;
+/// False if the condition is no bound and no divisor.
+bool add_to_ranges(const Expr& condition, std::vector<Range>& ranges) {
+  const Op op = condition.op();
+  const std::optional<Value> limit = op == Op::less_equal || op == Op::greater_equal || op == Op::equal
+                                         ? condition.operands()[1].constant()
+                                         : std::nullopt;
+  if (!limit) return false;
+  const Expr& left = condition.operands()[0];
+  const std::optional<Value> divisor =
+      op == Op::equal && left.op() == Op::remainder ? left.operands()[1].constant() : std::nullopt;
+  const Expr& quantity = divisor ? left.operands()[0] : left;
+  auto range = std::ranges::find(ranges, quantity, &Range::quantity);
+  if (range == ranges.end()) range = ranges.insert(range, {quantity});
+  if (divisor) return add_divisor(*range, divisor->integer(), limit->integer());
+  if (op != Op::less_equal && (!range->low || is_below(*range->low, *limit))) range->low = limit;
+  if (op != Op::greater_equal && (!range->high || is_below(*limit, *range->high))) range->high = limit;
+  return true;
 }
 
 }  // namespace
 
-std::vector<Assumption> assumptions_of(const KernelSpec& kernel, const Config& config, const Bindings& scalars,
-                                       int vector_width) {
-  const Names tunables = tunable_names(kernel);
-  std::vector<Division> divisions;
-  for (const Expr& part : kernel.geometry.parts()) find_divisions(part, divisions);
-  for (const Slot& slot : kernel.slots) find_divisions(slot.from_site.value_or(0), divisions);
-  // A constant divisor counts where the configuration decides whether it applies.
-  const auto applies_to_all = [&](const Division& division) {
-    const auto chosen = [&](const Expr& part) {
-      return part.op() == Op::select && part.operands()[0].mentions(tunables);
+std::vector<Expr> simplified(const std::vector<Expr>& conditions) {
+  std::vector<Range> ranges;
+  std::vector<Expr> others, result;
+  for (const Expr& condition : conditions)
+    if (!add_to_ranges(condition, ranges)) others.push_back(condition);
+  std::ranges::sort(ranges, {},
+                    [](const Range& range) { return std::pair(range.quantity.size(), to_string(range.quantity)); });
+  Bindings pinned;
+  const auto add = [&](const Expr& condition) {
+    if (!condition.holds(pinned) && std::ranges::count(result, condition) == 0) result.push_back(condition);
+  };
+  for (const Range& range : ranges) {
+    if (range.is_point()) add(equals(range.quantity, *range.low));
+    if (range.is_point() && range.quantity.op() == Op::name) pinned[range.quantity.name()] = *range.low;
+    if (range.low && !range.is_point()) add(Expr::make(Op::greater_equal, {range.quantity, *range.low}));
+    if (range.high && !range.is_point()) add(at_most(range.quantity, *range.high));
+    if (range.divisor > 1) add(equals(range.quantity % range.divisor, range.remainder));
+  }
+  for (const Expr& condition : others) {
+    // A value that is excluded may lie outside the range anyway.
+    const bool excludes = condition.op() == Op::not_equal && condition.operands()[0].op() == Op::name &&
+                          condition.operands()[1].constant();
+    const auto rules_it_out = [&](const Expr& kept) {
+      const Expr known = kept.substitute({{condition.operands()[0].name(), *condition.operands()[1].constant()}});
+      return known.constant() && !known.holds({});
     };
-    return !division.divisor.mentions(tunables) && !division.numerator.mentions(tunables) &&
-           std::ranges::none_of(kernel.geometry.parts(), chosen);
-  };
-  std::erase_if(divisions, applies_to_all);
-  divisions.insert(divisions.end(), kernel.kernel_divisions.begin(), kernel.kernel_divisions.end());
-  for (const std::string& name : vector_width > 1 ? launch_scalars(kernel) : Names()) {
-    const Slot* slot = find_slot(kernel, name);
-    if (slot && !is_real(slot->layout.fields.front().type) && slot->layout.fields.front().type != ScalarType::boolean)
-      divisions.push_back({Expr::name(name), vector_width});
+    if (!excludes || std::ranges::none_of(result, rules_it_out)) add(condition);
   }
+  return result;
+}
 
-  const Bindings values = bindings_of(kernel, config);
-  std::vector<Assumption> assumptions;
-  for (const Division& division : divisions) {
-    Assumption assumption{without_constant_terms(without_casts(division.numerator.substitute(values))),
-                          without_casts(division.divisor.substitute(values))};
-    const std::optional<Value> remainder = (assumption.numerator % assumption.divisor).evaluate(scalars);
-    const Names names = assumption.numerator.names();
-    const bool sized = std::ranges::any_of(names, [](const std::string& name) { return !name.starts_with("gpu."); });
-    if (!remainder || !sized || assumption.divisor == Expr(1)) continue;
-    assumption.remainder = remainder->integer();
-    if (std::ranges::find(assumptions, assumption.condition(), &Assumption::condition) == assumptions.end())
-      assumptions.push_back(std::move(assumption));
-  }
-  std::ranges::sort(assumptions, {}, [&](const Assumption& some) {
-    return std::pair(divisor_at(some, scalars), to_string(some.condition()));
+std::vector<PointerPair> pairs_kept_apart(const Guards& guards) {
+  std::vector<PointerPair> pairs;
+  for (const auto& [output, extent] : guards.extents)
+    for (const auto& [other, its] : guards.extents)
+      if (extent.written && (!its.written || output < other)) pairs.emplace_back(output, other);
+  return pairs;
+}
+
+bool may_be_same(const Guards& guards, const PointerPair& pair) {
+  return std::ranges::any_of(guards.may_be_same, [&](const PointerPair& listed) {
+    return listed == pair || listed == PointerPair(pair.second, pair.first);
   });
-  return assumptions;
 }
 
-std::vector<Expr> coverage_bounds(const KernelSpec& kernel, const Config& config, const Bindings& scalars) {
-  const Names sizes = launch_scalars(kernel);
-  Expr threads = 1;
-  for (size_t axis = 0; axis < 3; ++axis) threads = threads * kernel.geometry.grid[axis] * kernel.geometry.block[axis];
-  const auto threads_of = [&](const Config& some) {
-    return threads.substitute(bindings_of(kernel, some)).evaluate(scalars).value_or(0).real();
-  };
-  if (threads.mentions(sizes) || !kernel.kernel_divisions.empty() ||
-      threads_of(config) >= threads_of(default_config(kernel)))
-    return {};
-  std::vector<Expr> bounds;
-  for (const std::string& name : sizes)
-    if (scalars.contains(name) && !scalars.at(name).is_real())
-      bounds.push_back(at_most(Expr::name(name), scalars.at(name)));
-  return bounds;
-}
-
-std::vector<Assumption> lift_assumptions(std::vector<Assumption> assumptions, const Bindings& scalars,
-                                         const Prober& prober) {
-  std::map<std::pair<std::string, int64_t>, Verdict> verdicts;
-  std::vector<Assumption> kept;
-  for (Assumption& assumption : assumptions) {
-    bool verified = false, refuted = false;
-    for (const std::string& scalar : assumption.numerator.names()) {
-      refuted = refuted || (!prober.adjustable.contains(scalar) && !scalar.starts_with("gpu."));
-      for (const int64_t size : refuted || scalar.starts_with("gpu.")
-                                    ? std::set<int64_t>()
-                                    : sizes_that_break(assumption, kept, scalar, scalars, prober)) {
-        if (refuted) break;
-        const auto [verdict, fresh] = verdicts.try_emplace({scalar, size});
-        if (fresh) verdict->second = prober.verify(scalar, size);
-        verified = verified || verdict->second == Verdict::same;
-        refuted = verdict->second == Verdict::differs;
-      }
-    }
-    if (refuted || !verified) kept.push_back(std::move(assumption));
+std::string to_string(const Guards& guards) {
+  std::vector<std::string> parts;
+  const std::vector<Expr>& conditions = guards.conditions;
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const bool starts_range = i + 1 < conditions.size() && conditions[i].op() == Op::greater_equal &&
+                              conditions[i + 1].op() == Op::less_equal &&
+                              conditions[i].operands()[0] == conditions[i + 1].operands()[0];
+    const std::string low = starts_range ? to_string(conditions[i++].operands()[1]) + " <= " : "";
+    parts.push_back(low + to_string(conditions[i]));
   }
-  return kept;
+  for (const auto& [pointer, bytes] : guards.alignment)
+    parts.push_back(fmt::format("{} aligned to {}", pointer, bytes));
+  std::map<std::pair<std::string, bool>, std::vector<std::string>> others;
+  for (const PointerPair& pair : pairs_kept_apart(guards))
+    others[{pair.first, may_be_same(guards, pair)}].push_back(pair.second);
+  for (const auto& [output, names] : others)
+    parts.push_back(fmt::format("{} {}apart from {}", output.first, output.second ? "the same as or " : "",
+                                fmt::join(names, " and ")));
+  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 }  // namespace winnow

@@ -1,40 +1,48 @@
-// What a variant may silently assume about sizes, and how verifying it at other sizes lifts those assumptions.
+// The envelope of a table entry: the launches at which its variant has been shown to be right.
 #pragma once
 
-#include "core/kernel_spec.hpp"
+#include <vector>
+
+#include "core/expr.hpp"
 
 namespace winnow {
 
-/// The sizes leave the remainder that they left when the variant was verified.
-struct Assumption {
-  Expr numerator, divisor;
-  int64_t remainder = 0;
-  Expr condition() const { return equals(numerator % divisor, remainder); }
+/// The bytes that a kernel may touch through one pointer.
+struct Extent {
+  int64_t before = 0;  ///< Below the pointer.
+  Expr bytes;          ///< From the pointer on.
+  bool written = false;
+
+  bool operator==(const Extent&) const = default;
 };
 
-/// One for every divisor and stride that follows a tunable, in the launch and in the kernel. A `vector_width` over 1
-/// says that the variant moves that many elements at once, so that any scalar may be a pitch that it must divide.
-std::vector<Assumption> assumptions_of(const KernelSpec& kernel, const Config& config, const Bindings& scalars,
-                                       int vector_width);
+using PointerPair = std::pair<std::string, std::string>;
 
-/// Bounds on the sizes, for a variant that starts fewer threads than the default whatever the size and has no stride.
-std::vector<Expr> coverage_bounds(const KernelSpec& kernel, const Config& config, const Bindings& scalars);
+/// When a variant may run, beyond what its `where` clauses and the hardware say.
+struct Guards {
+  std::vector<Expr> conditions;           ///< Over the launch's scalars, and its pointers as numbers.
+  std::map<std::string, int> alignment;   ///< In bytes, by pointer argument.
+  std::map<std::string, Extent> extents;  ///< One that is written must overlap no other,
+  std::vector<PointerPair> may_be_same;   ///< unless the two are listed here and are the same pointer.
 
-enum class Verdict {
-  same,
-  differs,
-  unknown,  ///< The default itself fails at that size, or the size is not allowed.
+  bool operator==(const Guards&) const = default;
 };
 
-struct Prober {
-  /// All the scalars when one is given another value, or none if that is not allowed.
-  std::function<std::optional<Bindings>(const std::string& scalar, int64_t value)> resize;
-  std::function<Verdict(const std::string& scalar, int64_t value)> verify;
-  Names adjustable;
+/// What an envelope rests on.
+struct Evidence {
+  int probes = 0;
+  std::string unfollowed;  ///< Why the witness could not vouch for the variant. Empty if it could.
 };
 
-/// The assumptions that are left after trying sizes that break them.
-std::vector<Assumption> lift_assumptions(std::vector<Assumption> assumptions, const Bindings& scalars,
-                                         const Prober& prober);
+/// The same conditions, each said once: for each scalar one range and one divisor, or its only value. Those come first,
+/// so that the rest is evaluated only on values that cannot overflow it.
+std::vector<Expr> simplified(const std::vector<Expr>& conditions);
+
+/// The pairs of pointers that must not overlap.
+std::vector<PointerPair> pairs_kept_apart(const Guards& guards);
+bool may_be_same(const Guards& guards, const PointerPair& pair);
+
+/// Such as `64 <= n <= 4096, n % 64 == 0, x aligned to 16, y apart from x`. Empty if there are no guards.
+std::string to_string(const Guards& guards);
 
 }  // namespace winnow

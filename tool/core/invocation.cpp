@@ -157,6 +157,16 @@ Bindings scalars_of(const KernelSpec& kernel, const WorkloadSpec& spec, const Bi
   return scalars;
 }
 
+Bindings plain_scalars(const KernelSpec& kernel, const WorkloadSpec& spec) {
+  Bindings scalars;
+  for (const Slot& slot : kernel.slots)
+    if (slot.from_site && slot.from_site->constant()) scalars[slot.name] = *slot.from_site->constant();
+  for (const WorkloadItem& item : spec)
+    if (const auto value = item.value.evaluate(scalars); value && item.kind == WorkloadItem::Kind::scalar)
+      scalars[item.name] = *value;
+  return scalars;
+}
+
 Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given,
                        const FileReader& read) {
   Workload workload{.scalars = scalars_of(kernel, spec, given), .tolerance = kernel.tolerance};
@@ -169,8 +179,12 @@ Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const
     if (!alias) workload.buffers.push_back(make_buffer(kernel, item, workload.scalars, read));
   }
   add_writable_variables(kernel, workload);
-  for (const auto& [name, index] : workload.buffer_of)
-    if (kernel.ignored.contains(name)) workload.buffers[index].compared = false;
+  for (const auto& [name, index] : workload.buffer_of) {
+    Compared& compared = workload.buffers[index].compared;
+    if (kernel.summed.contains(name)) compared = Compared::as_total;
+    if (kernel.unordered.contains(name)) compared = Compared::as_multiset;
+    if (kernel.ignored.contains(name)) compared = Compared::not_at_all;
+  }
   return workload;
 }
 
@@ -204,7 +218,7 @@ std::optional<Invocation> make_invocation(const KernelSpec& kernel, const Worklo
 }
 
 Space space_of(const KernelSpec& kernel, const Bindings& scalars, const std::vector<Expr>& more) {
-  std::vector<Expr> constraints = kernel.constraints;
+  std::vector<Expr> constraints = conditions_of(kernel);
   constraints.insert(constraints.end(), more.begin(), more.end());
   for (Expr& constraint : constraints) constraint = constraint.substitute(scalars);
   std::vector<Parameter> parameters = parameters_of(kernel);
@@ -220,12 +234,7 @@ Space declared_space(const KernelSpec& kernel) {
     if (std::ranges::includes(tunables, constraint.names())) constraints.push_back(constraint);
   Expr some_workload = kernel.workloads.empty();
   for (const WorkloadSpec& spec : kernel.workloads) {
-    Bindings scalars;
-    for (const Slot& slot : kernel.slots)
-      if (slot.from_site && slot.from_site->constant()) scalars[slot.name] = *slot.from_site->constant();
-    for (const WorkloadItem& item : spec)
-      if (const auto value = item.value.evaluate(scalars); value && item.kind == WorkloadItem::Kind::scalar)
-        scalars[item.name] = *value;
+    const Bindings scalars = plain_scalars(kernel, spec);
     Expr allowed = 1;
     for (const Expr& constraint : kernel.constraints) {
       const Expr known = constraint.substitute(scalars);

@@ -13,6 +13,9 @@ using FileReader = std::function<std::shared_ptr<const std::string>(const Worklo
 /// The scalars of `spec`. `given` holds `gpu.*`, and any scalars that take the place of the spec's own.
 Bindings scalars_of(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given);
 
+/// Those of them that are the same on every GPU.
+Bindings plain_scalars(const KernelSpec& kernel, const WorkloadSpec& spec);
+
 /// A buffer whose count depends on tunables gets the largest count that any allowed configuration needs.
 Workload make_workload(const KernelSpec& kernel, const WorkloadSpec& spec, const Bindings& given,
                        const FileReader& read);

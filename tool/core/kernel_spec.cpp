@@ -38,6 +38,24 @@ Config base_of(const KernelSpec& kernel, const Config& config) {
   return base;
 }
 
+Config with_permitted_values(const KernelSpec& kernel, Config config) {
+  for (size_t i = 0; i < config.size(); ++i)
+    if (kernel.tunables[i].escape && !kernel.tunables[i].permitted) config[i] = kernel.tunables[i].default_value;
+  return config;
+}
+
+std::string ways_to_change(const Tunable& tunable) {
+  return "tune it with winnow app, which checks the whole program; or, if the host code is right for every value, add "
+         "#pragma winnow fixed(" +
+         tunable.name + ")";
+}
+
+std::vector<Expr> conditions_of(const KernelSpec& kernel) {
+  std::vector<Expr> conditions = kernel.constraints;
+  conditions.insert(conditions.end(), kernel.stated.begin(), kernel.stated.end());
+  return conditions;
+}
+
 const Slice& slice_of(const KernelSpec& kernel, const Config& config) {
   const Bindings values = bindings_of(kernel, config);
   const auto found = std::ranges::find_if(kernel.slices, [&](const Slice& slice) { return slice.when.holds(values); });
@@ -61,6 +79,15 @@ Names launch_scalars(const KernelSpec& kernel) {
       names.insert(slot.name);
   }
   for (const auto& [name, spelling] : kernel.sites.front().launcher_scalars) names.insert(name);
+  return names;
+}
+
+Names guardable_names(const KernelSpec& kernel) {
+  Names names = launch_scalars(kernel);
+  names.insert({kGpuSmCount, kGpuArch, kGpuMaxShared});
+  for (const Slot& slot : kernel.slots)
+    if (slot.kind == Slot::Kind::pointer && kernel.holders[slot.holder].kind == Holder::Kind::parameter)
+      names.insert(slot.name);
   return names;
 }
 

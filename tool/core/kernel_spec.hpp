@@ -31,6 +31,7 @@ struct Tunable : Parameter {
   std::vector<Span> definitions;     ///< The values in the source that a fixed tunable replaces.
   std::optional<Diagnostic> escape;  ///< Set if it is fixed: one value for the whole build.
   bool held = false;                 ///< Fixed, and that value can only be the default.
+  bool permitted = false;            ///< A `fixed` clause lets a check of the kernel alone change it.
 };
 
 /// A parameter of the kernel, or a device variable that it reaches.
@@ -108,13 +109,6 @@ struct TemplateArgument {
   Spelling spelling;
 };
 
-/// A place where the code may assume that `divisor` divides `numerator`.
-struct Division {
-  Expr numerator;
-  Expr divisor;
-  bool operator==(const Division&) const = default;
-};
-
 struct WorkloadItem {
   enum class Kind { scalar, filled, file, captured, alias };
   Kind kind = Kind::scalar;
@@ -144,10 +138,11 @@ struct KernelSpec {
   Location annotated;  ///< The first pragma. Launches that differ give several specs with the same one.
   std::vector<Tunable> tunables;
   std::vector<Expr> constraints;
+  std::vector<Expr> stated;             ///< By assertions in the kernel or a caller, and by early returns.
   std::vector<WorkloadSpec> workloads;  ///< None while a capture has not been made.
   CaptureRequest capture;
   Tolerance tolerance;
-  Names ignored;
+  Names ignored, summed, unordered;
 
   std::vector<Holder> holders;  ///< Parameters first.
   std::vector<Slot> slots;
@@ -158,7 +153,6 @@ struct KernelSpec {
   bool cooperative = false;
   std::optional<Expr> bounds;
   std::vector<Site> sites;
-  std::vector<Division> kernel_divisions;
 
   std::vector<Slice> slices;
   std::string pragma_digest;
@@ -170,9 +164,17 @@ Config default_config(const KernelSpec& kernel);
 Bindings bindings_of(const KernelSpec& kernel, const Config& config);
 /// The defaults, with the fixed tunables of `config`: what runs when no table entry applies.
 Config base_of(const KernelSpec& kernel, const Config& config);
+/// `config` with the defaults of the fixed tunables that no `fixed` clause names.
+Config with_permitted_values(const KernelSpec& kernel, Config config);
+/// How a user can let a fixed tunable take another value.
+std::string ways_to_change(const Tunable& tunable);
+/// All that the clauses and the source demand of a configuration and a launch.
+std::vector<Expr> conditions_of(const KernelSpec& kernel);
 const Slice& slice_of(const KernelSpec& kernel, const Config& config);
 const Slot* find_slot(const KernelSpec& kernel, const std::string& name);
 /// The scalars that a dispatcher can read at each launch, other than those which follow tunables.
 Names launch_scalars(const KernelSpec& kernel);
+/// Those, the pointers that are passed, and `gpu.*`: all that a guard may name.
+Names guardable_names(const KernelSpec& kernel);
 
 }  // namespace winnow

@@ -1,17 +1,11 @@
 // The outcome of tuning one kernel for one GPU and workload: an entry of the lock file and of a launch table.
 #pragma once
 
-#include "core/expr.hpp"
+#include "core/fingerprint.hpp"
+#include "core/guards.hpp"
 #include "core/objective.hpp"
 
 namespace winnow {
-
-/// When a variant is known to be right, beyond what its `where` clauses and the hardware say.
-struct Guards {
-  std::vector<Expr> conditions;          ///< Over the launch's scalars.
-  std::map<std::string, int> alignment;  ///< In bytes, by pointer argument.
-  bool operator==(const Guards&) const = default;
-};
 
 struct Selection {
   enum class Source { measured, predicted, fallback };
@@ -19,7 +13,7 @@ struct Selection {
   std::string target;  ///< The build target, where one source is compiled for several.
   std::string file;
   std::string kernel;
-  std::string fingerprint;
+  Fingerprint fingerprint;
   std::string gpu;
   std::string device;  ///< The name that the CUDA runtime gives that GPU.
   int arch = 0;
@@ -32,7 +26,8 @@ struct Selection {
   double default_ms = 0;
   Guards guards;
   std::string toolkit;
-  bool candidate = false;  ///< It did not win, but a build may compile it in for `winnow app` to try.
+  bool candidate = false;            ///< It did not win, but a build may compile it in for `winnow app` to try.
+  std::optional<Evidence> evidence;  ///< For the guards. The default needs none.
 };
 
 /// A tunable with one value for the whole build, which `winnow app` may choose.

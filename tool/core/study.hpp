@@ -19,6 +19,7 @@ struct Study {
   Objective objective;
   std::vector<Trial> trials;  ///< In the order in which they were made.
   std::optional<Config> winner;
+  std::vector<std::string> remarks;  ///< Where the winner runs, and what keeps a faster configuration out.
   double peak_instructions_per_ms = 0, peak_bytes_per_ms = 0;  ///< Of the GPU, if it is described.
 };
 

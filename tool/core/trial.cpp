@@ -8,8 +8,9 @@
 namespace winnow {
 namespace {
 
-constexpr auto kStatusNames = std::to_array<std::string_view>(
-    {"ok", "compile_failed", "launch_failed", "wrong_result", "out_of_bounds", "faulted", "timed_out", "not_recorded"});
+constexpr auto kStatusNames =
+    std::to_array<std::string_view>({"ok", "compile_failed", "launch_failed", "wrong_result", "out_of_bounds",
+                                     "faulted", "timed_out", "not_recorded", "inexact"});
 
 constexpr auto kFidelityNames = std::to_array<std::string_view>({"predicted", "explored", "measured", "confirmed"});
 

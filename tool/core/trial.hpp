@@ -11,7 +11,18 @@ namespace winnow {
 /// The rungs of the funnel, cheapest first. `explored` is a timing on a smaller workload, or with fewer repetitions.
 enum class Fidelity { predicted, explored, measured, confirmed };
 
-enum class Status { ok, compile_failed, launch_failed, wrong_result, out_of_bounds, faulted, timed_out, not_recorded };
+/// An `inexact` variant has other bits than the default, but by no more than rounding makes.
+enum class Status {
+  ok,
+  compile_failed,
+  launch_failed,
+  wrong_result,
+  out_of_bounds,
+  faulted,
+  timed_out,
+  not_recorded,
+  inexact
+};
 
 std::string_view to_string(Fidelity fidelity);
 std::optional<Fidelity> fidelity_named(std::string_view name);
@@ -37,6 +48,7 @@ struct Trial {
   int64_t compiled = 0;   ///< Variants, likewise.
   /// Of a prediction: what the launch issues, counted for each thread, and what it moves.
   double instructions = 0, dram_bytes = 0;
+  double rtol = 0;  ///< Of an inexact trial, which has a time too: the tolerance that would admit it.
 
   bool ok() const { return status == Status::ok; }
 };

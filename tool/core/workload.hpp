@@ -36,16 +36,21 @@ struct Texture {
   size_t row_bytes() const { return width * channels * channel_bits / 8; }
 };
 
+/// How a variant's contents of a buffer are held against the default's.
+enum class Compared { by_element, as_total, as_multiset, not_at_all };
+
 struct Buffer {
   std::string name;
   Layout layout;
   size_t count = 0;
   Fill fill;
-  std::shared_ptr<const std::string> contents;  ///< From a file, in place of `fill`.
+  std::shared_ptr<const std::string> contents;  ///< From a file, in place of `fill`. They repeat if they are short.
   std::string variable;                         ///< If set, the buffer is this `__device__` variable.
   bool as_declared = false;                     ///< That variable keeps its initializer.
-  bool compared = true;
+  Compared compared = Compared::by_element;
   std::optional<Texture> texture;
+  Twist twist;
+  bool grows = false;  ///< A fixed tunable sizes it, so a variant has as much of it as it needs.
 
   size_t bytes() const { return count * layout.size; }
 };
@@ -53,9 +58,17 @@ struct Buffer {
 /// Up to eight bytes of the buffer's initial contents, from `offset` on.
 uint64_t read_initial(const Buffer& buffer, size_t offset, size_t size);
 
+/// The field that holds the byte at `offset` of a buffer. Null for padding.
+const Field* field_at(const Layout& layout, size_t offset);
+/// With as many digits as tell it from any other value of its type.
+std::string scalar_text(ScalarType type, Bits bits);
+
+/// With neither part, results must have the same bits.
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
+
+  bool is_given() const { return relative || absolute; }
 };
 
 struct Workload {
@@ -76,6 +89,7 @@ struct Image {
   std::string variable;  ///< Empty for a parameter.
   std::string bytes;
   std::vector<Pointer> pointers;  ///< Where the addresses of buffers go.
+  std::vector<Field> data;        ///< The parts that may have any value, so that the witness makes them symbolic.
 };
 
 /// All that a launch needs beside the code and the buffers.

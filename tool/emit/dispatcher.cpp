@@ -138,6 +138,7 @@ class Writer {
     const Slot& slot = *find_slot(kernel_, name);
     // An argument that the launch leaves out has its default.
     if (slot.holder >= site_.arguments) return cpp(slot.from_site.value_or(0));
+    if (slot.kind == Slot::Kind::pointer) return member(slot, "long long");
     const ScalarType type = slot.layout.fields.front().type;
     const std::string value =
         slot.member.empty() ? fmt::format("winnow_{}", slot.holder) : member(slot, type_name(type));
@@ -222,19 +223,46 @@ class Writer {
     return tests.empty() ? "true" : fmt::format("\n      {}", fmt::join(tests, " &&\n      "));
   }
 
+  /// A statement that leaves the entry if `test` is true. The log then says what was `needed`.
+  static std::string leave_if(const std::string& test, const std::string& needed) {
+    return fmt::format("        if ({}) {{\n          winnow_choice.lacks({});\n          break;\n        }}\n", test,
+                       string_literal(needed));
+  }
+
+  bool is_passed(const std::string& pointer) const {
+    const Slot* slot = find_slot(kernel_, pointer);
+    return slot && slot->kind == Slot::Kind::pointer && slot->holder < site_.arguments;
+  }
+
+  std::string pointer_guards(const Guards& guards) const {
+    std::string out;
+    for (const auto& [name, bytes] : guards.alignment)
+      if (is_passed(name))
+        out += leave_if(
+            fmt::format("{} % {} != 0", member(*find_slot(kernel_, name), "::std::uintptr_t"), std::max(1, bytes)),
+            fmt::format("{} aligned to {}", name, bytes));
+    const auto span = [&](const std::string& name) {
+      const Extent& extent = guards.extents.at(name);
+      return fmt::format("{{{}, {}, {}}}", scalar(name), extent.before, integer(extent.bytes));
+    };
+    for (const auto& [first, second] : pairs_kept_apart(guards)) {
+      if (!is_passed(first) || !is_passed(second)) continue;
+      const std::string differ =
+          may_be_same(guards, {first, second}) ? fmt::format("{} != {} && ", scalar(first), scalar(second)) : "";
+      out += leave_if(fmt::format("{}::winnow::runtime::overlap({}, {})", differ, span(first), span(second)),
+                      fmt::format("{} apart from {}", first, second));
+    }
+    return out;
+  }
+
   std::string attempt(const TableEntry& entry, const std::string& kernel) const {
     const Bindings values = bindings_of(kernel_, entry.config);
     std::vector<Expr> conditions = entry.selection.guards.conditions;
-    for (const Expr& constraint : entry.kernel->constraints) conditions.push_back(constraint.substitute(values));
+    for (const Expr& constraint : conditions_of(*entry.kernel)) conditions.push_back(constraint.substitute(values));
     std::string out;
-    for (const Expr& condition : conditions)
-      if (condition != Expr(1))
-        out += fmt::format("        if ({} == 0) break;  // {}\n", cpp(condition), to_string(condition));
-    for (const auto& [name, bytes] : entry.selection.guards.alignment)
-      if (const Slot* slot = find_slot(kernel_, name);
-          slot && slot->kind == Slot::Kind::pointer && slot->holder < site_.arguments)
-        out += fmt::format("        if ({} % {} != 0) break;  // {}\n", member(*slot, "::std::uintptr_t"),
-                           std::max(1, bytes), name);
+    for (const Expr& condition : simplified(conditions))
+      out += leave_if(cpp(condition) + " == 0", to_string(condition));
+    out += pointer_guards(entry.selection.guards);
     std::vector<std::string> parts;
     for (const Expr& part : entry.kernel->geometry.parts()) parts.push_back(integer(part.substitute(values)));
     out += fmt::format("        if (!winnow_choice.admits({{{}}}, winnow_launch)) break;\n", fmt::join(parts, ", "));

@@ -82,7 +82,7 @@ std::string suffix_of(const LaunchTable& table, const TableEntry& entry) {
   const Space space(parameters_of(*table.kernel), {});
   const Config variant = space.variant_of(entry.config);
   if (variant == space.variant_of(table.base)) return {};
-  return "_winnow_" + hash_of({table.identifier, entry.selection.fingerprint,
+  return "_winnow_" + hash_of({table.identifier, entry.selection.fingerprint.code,
                                fmt::format("{} {}", entry.code_arch, fmt::join(variant, " "))})
                           .substr(0, 10);
 }
@@ -105,7 +105,7 @@ std::string as_identifier(std::string_view text) {
 }
 
 std::string workload_id(const Selection& entry) {
-  return hash_of({entry.fingerprint, to_string(entry.workload)}).substr(0, 12);
+  return hash_of({entry.fingerprint.code, to_string(entry.workload)}).substr(0, 12);
 }
 
 std::string table_file(std::span<const Selection> entries) {

@@ -33,7 +33,8 @@ void add_assignments(const std::vector<TokenCursor>& items, std::string_view cla
     if (!keys.empty() && std::ranges::find(keys, assignment.name) == keys.end())
       fail_input(assignment.where, fmt::format("'{}' has no part '{}'", clause, assignment.name),
                  suggest(assignment.name, keys, fmt::format("its parts are {}", fmt::join(keys, ", "))));
-    if (const Assignment* earlier = find_assignment(to, assignment.name); earlier && assignment.name != "ignore")
+    if (const Assignment* earlier = find_assignment(to, assignment.name);
+        earlier && !names_buffers(clause, assignment.name))
       fail_input(assignment.where, fmt::format("'{}' is given twice in '{}'", assignment.name, clause),
                  fmt::format("remove this one, or the one on line {}", earlier->where.line));
     to.push_back(std::move(assignment));
@@ -68,13 +69,17 @@ void replace_by_name(std::vector<Assignment>& assignments, const std::vector<Ass
 
 }  // namespace
 
+bool names_buffers(std::string_view clause, std::string_view part) {
+  return clause == "check" && part != "rtol" && part != "atol";
+}
+
 const Assignment* find_assignment(std::span<const Assignment> assignments, const std::string& name) {
   const auto found = std::ranges::find(assignments, name, &Assignment::name);
   return found == assignments.end() ? nullptr : &*found;
 }
 
 void parse_clauses(std::span<const Token> tokens, const Location& where, Annotation& annotation) {
-  static const std::vector<std::string> kClauses = {"tune", "where", "workload", "check", "launch", "default"};
+  static const std::vector<std::string> kClauses = {"tune", "where", "workload", "check", "launch", "default", "fixed"};
   const std::string clause_list = fmt::format("the clauses are {}", fmt::join(kClauses, ", "));
   if (annotation.where.line == 0) annotation.where = where;
   if (tokens.empty()) fail_input(where, "this pragma has no clause", clause_list);
@@ -88,10 +93,16 @@ void parse_clauses(std::span<const Token> tokens, const Location& where, Annotat
     if (items.empty()) fail_input(clause.where, fmt::format("'{}' is empty", clause.text), "fill it in or remove it");
     if (clause.is("tune")) add_assignments(items, "tune", {}, annotation.tunes);
     if (clause.is("default")) add_assignments(items, "default", {}, annotation.defaults);
-    if (clause.is("check")) add_assignments(items, "check", {"rtol", "atol", "ignore"}, annotation.checks);
+    if (clause.is("check"))
+      add_assignments(items, "check", {"rtol", "atol", "ignore", "sum", "unordered"}, annotation.checks);
     if (clause.is("launch"))
       add_assignments(items, "launch", {"grid", "block", "shared", "bounds"}, annotation.launches);
     if (clause.is("workload")) add_workload(items, annotation.workloads);
+    for (TokenCursor item : clause.is("fixed") ? items : std::vector<TokenCursor>()) {
+      const Location start = item.peek().where;
+      annotation.fixed.push_back({item.take_name("the name of a tunable"), start, {}, item.end()});
+      item.expect_end();
+    }
     if (clause.is("where"))
       for (const TokenCursor& item : items)
         annotation.conditions.push_back({"", item.peek().where, {item.rest().begin(), item.rest().end()}, item.end()});
@@ -103,6 +114,7 @@ Annotation overlay(Annotation kernel, const Annotation& launch) {
   if (launch.where.line > 0) kernel.where = launch.where;
   replace_by_name(kernel.tunes, launch.tunes);
   replace_by_name(kernel.defaults, launch.defaults);
+  replace_by_name(kernel.fixed, launch.fixed);
   replace_by_name(kernel.checks, launch.checks);
   replace_by_name(kernel.launches, launch.launches);
   kernel.conditions.insert(kernel.conditions.end(), launch.conditions.begin(), launch.conditions.end());

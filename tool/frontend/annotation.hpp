@@ -5,7 +5,7 @@
 
 namespace winnow::frontend {
 
-/// `NAME = VALUE`; the condition of a `where` has no name.
+/// `NAME = VALUE`; the condition of a `where` has no name, and an item of `fixed` no value.
 struct Assignment {
   std::string name;
   Location where;
@@ -18,7 +18,7 @@ inline constexpr const char* kCaptureItem = "capture()";
 
 struct Annotation {
   Location where;
-  std::vector<Assignment> tunes, conditions, defaults, checks, launches;
+  std::vector<Assignment> tunes, conditions, defaults, checks, launches, fixed;
   std::vector<std::vector<Assignment>> workloads;
 };
 
@@ -27,6 +27,9 @@ void parse_clauses(std::span<const Token> tokens, const Location& where, Annotat
 
 /// The clauses that cover one launch: the kernel's, with the launch's own taking precedence name by name.
 Annotation overlay(Annotation kernel, const Annotation& launch);
+
+/// Whether that part of a clause is a list of buffers, which may be given several times.
+bool names_buffers(std::string_view clause, std::string_view part);
 
 const Assignment* find_assignment(std::span<const Assignment> assignments, const std::string& name);
 

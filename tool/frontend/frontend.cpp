@@ -95,15 +95,13 @@ void join(KernelSpec& kernel, KernelSpec other, const Expr& when) {
       if (same->from_site && slot.from_site) same->from_site = choose(when, *slot.from_site, *same->from_site);
     }
   }
-  for (Expr& constraint : kernel.constraints)
-    if (std::ranges::find(other.constraints, constraint) == other.constraints.end())
-      constraint = either(when, constraint);
-  for (const Expr& constraint : other.constraints)
-    if (std::ranges::find(kernel.constraints, constraint) == kernel.constraints.end())
-      kernel.constraints.push_back(either(negation(when), constraint));
-  for (const Division& division : other.kernel_divisions)
-    if (std::ranges::find(kernel.kernel_divisions, division) == kernel.kernel_divisions.end())
-      kernel.kernel_divisions.push_back({division.numerator, choose(when, division.divisor, 1)});
+  for (const auto member : {&KernelSpec::constraints, &KernelSpec::stated}) {
+    std::vector<Expr>& own = kernel.*member;
+    for (Expr& constraint : own)
+      if (std::ranges::count(other.*member, constraint) == 0) constraint = either(when, constraint);
+    for (const Expr& constraint : other.*member)
+      if (std::ranges::count(own, constraint) == 0) own.push_back(either(negation(when), constraint));
+  }
   kernel.sites.front().launcher_scalars.merge(other.sites.front().launcher_scalars);
   kernel.slices.push_back(std::move(other.slices.front()));
   kernel.slices.back().when = when;
@@ -235,8 +233,10 @@ class Analyzer {
       if (tunable.escape) note(*tunable.escape);
     const auto same =
         std::ranges::find_if(analysis_.kernels, [&](const KernelSpec& known) { return same_launch(known, kernel); });
-    if (same != analysis_.kernels.end()) same->sites.push_back(kernel.sites.front());
-    if (same == analysis_.kernels.end()) analysis_.kernels.push_back(std::move(kernel));
+    if (same == analysis_.kernels.end()) return analysis_.kernels.push_back(std::move(kernel));
+    same->sites.push_back(kernel.sites.front());
+    for (const Expr& condition : kernel.stated)
+      if (std::ranges::count(same->stated, condition) == 0) same->stated.push_back(condition);
   }
 
   const AnalysisRequest& request_;

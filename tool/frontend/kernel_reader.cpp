@@ -6,8 +6,8 @@
 #include "frontend/branch_keys.hpp"
 #include "frontend/clause_reader.hpp"
 #include "frontend/escapes.hpp"
-#include "frontend/kernel_divisions.hpp"
 #include "frontend/launch_site.hpp"
+#include "frontend/statements.hpp"
 #include "frontend/workload_reader.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
@@ -45,17 +45,13 @@ class KernelReader {
     read_values(language, request.gpus);
     note_launcher_scalars();
     mark_compiled();
-    const Range body = context_.tu.covering(context_.written.getSourceRange());
-    const bool branches = influence_.around(body) ||
-                          std::ranges::any_of(influence_.branchings(), [&](const Influence::Branching& branching) {
-                            return reaches(branching.conditional->range);
-                          });
-    kernel_.kernel_divisions = find_kernel_divisions(context_, kernel_, signature_, branches, resolver_);
     find_escapes(context_, influence_, bound_.roots, reached_, kernel_.tunables);
     kernel_.slices = {
         cut_slice(context_.tu, context_.declarations, influence_, {context_.entity, reached_, bound_.places})};
     reading_.branch_keys = find_branch_keys(context_, bound_, influence_);
     for (const auto& [name, tunable] : bound_.roots.macros) reading_.macros[name] = std::countr_zero(tunable);
+    read_permissions();
+    kernel_.stated = find_statements(context_, kernel_, signature_, influence_, resolver_);
     return std::move(reading_);
   }
 
@@ -432,6 +428,17 @@ class KernelReader {
                    fmt::format("the clauses need '{}' at each launch, but the launch at line {} does not have it", name,
                                site.where.line),
                    "use a kernel argument or a variable of the launcher");
+  }
+
+  void read_permissions() {
+    const Names names = tunable_names(kernel_);
+    for (const Assignment& clause : context_.annotation.fixed) {
+      const auto tunable = std::ranges::find(kernel_.tunables, clause.name, &Tunable::name);
+      if (tunable == kernel_.tunables.end())
+        fail_input(clause.where, fmt::format("'{}' is not a tunable of this kernel", clause.name),
+                   suggest(clause.name, std::vector(names.begin(), names.end()), "list its values in a tune clause"));
+      tunable->permitted = true;
+    }
   }
 
   void mark_compiled() {

@@ -48,6 +48,7 @@ std::optional<Expr> Resolver::resolve_symbol(const Expr& name, const Symbol& sym
     return computed ? std::optional(choose(equals(chosen, 0), *computed, chosen)) : std::nullopt;
   }
   if (bound_.ambiguous.contains(name.name())) return std::nullopt;
+  if (symbol.place.variable && identified_.contains(symbol.place)) return identified_.at(symbol.place);
   if (!symbol.definition && places_.contains(symbol.place)) return places_.at(symbol.place);
   const bool followed = symbol.definition && !(symbol.folded && tunables_in(name));
   const bool arithmetic =
@@ -114,24 +115,6 @@ TunableSet Resolver::tunables_in(const Expr& value) {
     tunables |= tunables_.at(name);
   }
   return tunables;
-}
-
-Names Resolver::names_in(const Expr& value) {
-  Names names;
-  for (const std::string& name : value.names()) {
-    if (names_.try_emplace(name).second) {
-      const Symbol* symbol = context_.tracer.symbol(Expr::name(name));
-      const std::optional<Expr> resolved = resolve(Expr::name(name));
-      Names found = resolved.value_or(0).names();
-      if (symbol && !resolved) {
-        found = names_in(symbol->definition.value_or(0));
-        for (const Expr& input : symbol->inputs) found.merge(names_in(input));
-      }
-      names_[name] = found;
-    }
-    names.insert(names_.at(name).begin(), names_.at(name).end());
-  }
-  return names;
 }
 
 }  // namespace winnow::frontend

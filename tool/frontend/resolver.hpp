@@ -16,6 +16,8 @@ class Resolver {
   /// For device code: what a parameter, variable or built-in such as `blockDim.x` is.
   void define(const Place& place, const Expr& value) { places_[place] = value; }
   void define(const std::string& builtin, const Expr& value) { builtins_[builtin] = value; }
+  /// For a caller: its variable is `value`, however it was computed.
+  void identify(const Place& place, const Expr& value) { identified_[place] = value; }
   /// The kernel's parameters, whose names a launcher variable cannot take.
   void reserve(const std::string& name) { reserved_.insert(name); }
 
@@ -24,8 +26,6 @@ class Resolver {
   /// The same, but a failure is an error about `what`.
   Expr require(const Expr& value, std::string_view what, std::string way_out);
   TunableSet tunables_in(const Expr& value);
-  /// The names that `value` depends on, also where it cannot be followed.
-  Names names_in(const Expr& value);
 
   /// How the site spells each launcher variable that has been met.
   const std::map<std::string, std::string>& launcher_scalars() const { return launcher_scalars_; }
@@ -42,12 +42,11 @@ class Resolver {
   const Influence& influence_;
   std::vector<std::pair<Expr, std::string>> arguments_;
   Names given_, reserved_, real_scalars_;
-  std::map<Place, Expr> places_;
+  std::map<Place, Expr> places_, identified_;
   std::map<std::string, Expr> builtins_;
   std::map<std::string, std::string> launcher_scalars_;
   std::map<std::string, Expr> resolved_;
   std::map<std::string, TunableSet> tunables_;
-  std::map<std::string, Names> names_;
   const Symbol* obstacle_ = nullptr;
 };
 

@@ -12,29 +12,11 @@ using llvm::isa;
 constexpr size_t kMaxCallDepth = 8;
 constexpr int kMaxCalls = 2000;
 
-bool reads(const clang::Stmt* stmt, const clang::ValueDecl* variable) {
-  bool found = false;
-  walk(stmt, [&](const clang::Stmt& part) {
-    const auto* name = dyn_cast<clang::DeclRefExpr>(&part);
-    found = found || (name && name->getDecl() == variable);
-    return !found;
-  });
-  return found;
-}
-
-/// The `s` of `i += s`, `i -= s` or `i = i + s`.
-const clang::Expr* step_of(const clang::BinaryOperator& assignment, const clang::ValueDecl* variable) {
-  if (assignment.getOpcode() == clang::BO_AddAssign || assignment.getOpcode() == clang::BO_SubAssign)
-    return assignment.getRHS();
-  const auto* sum = dyn_cast<clang::BinaryOperator>(assignment.getRHS()->IgnoreParenImpCasts());
-  if (!sum || !sum->isAdditiveOp() || !reads(sum, variable)) return nullptr;
-  return reads(sum->getLHS(), variable) ? sum->getRHS() : sum->getLHS();
-}
-
 }  // namespace
 
 void Tracer::run(const clang::FunctionDecl& function, const LaunchCall* launch) {
   wanted_ = launch;
+  early_returns_.clear();
   frames_.push_back({&function});
   // In an instantiation, the template's parameters are constants of the function like any others.
   walk(function.getBody(), [&](const clang::Stmt& part) {
@@ -71,6 +53,7 @@ void Tracer::execute(const clang::Stmt* stmt) {
     Expr reached = 1;
     for (size_t i = frame.path_length; i < path_.size(); ++i) reached = both(reached, path_[i]);
     frame.returns.emplace_back(reached, value);
+    if (frames_.size() == 1) early_returns_.push_back({negation(reached), {}, tu_.covering(result->getSourceRange())});
     frame.followed = frame.followed && frame.loop_depth == 0;
   } else {
     for (const clang::Stmt* child : stmt->children()) execute(child);
@@ -144,12 +127,10 @@ void Tracer::merge(const Expr& condition, const Variables& taken, Range range) {
 // Whatever a loop changes is unknown, in it and after it. Its body runs once, on those unknowns.
 void Tracer::repeat(const clang::Stmt& loop, const clang::Expr* condition,
                     const std::vector<const clang::Stmt*>& body) {
-  const Variables before = variables_;
   forget_assigned(loop);
   ++frames_.back().loop_depth;
   if (condition) value_of(condition);
   for (const clang::Stmt* part : body) execute(part);
-  if (condition) note_strides(*condition, body, before);
   --frames_.back().loop_depth;
   forget_assigned(loop);
 }
@@ -179,35 +160,6 @@ void Tracer::forget_assigned(const clang::Stmt& stmt) {
       });
     }
     forget(variable, add(changed));
-  }
-}
-
-void Tracer::note_strides(const clang::Expr& condition, const std::vector<const clang::Stmt*>& body,
-                          const Variables& before) {
-  std::map<const clang::ValueDecl*, std::vector<const clang::Expr*>> steps;
-  for (const clang::Stmt* part : body)
-    walk(part, [&](const clang::Stmt& stmt) {
-      const std::optional<Place> place = assigned(stmt) ? place_of(assigned(stmt)) : std::nullopt;
-      if (!place || !reads(&condition, place->variable)) return true;
-      const auto* assignment = dyn_cast<clang::BinaryOperator>(&stmt);
-      std::vector<const clang::Expr*>& known = steps[place->variable];
-      if (const clang::Expr* step = assignment ? step_of(*assignment, place->variable) : nullptr) known.push_back(step);
-      return true;
-    });
-  for (auto& [variable, strides] : steps) {
-    std::vector<Expr> ends;
-    if (before.contains(variable) && before.at(variable).members.contains(""))
-      ends.push_back(before.at(variable).members.at(""));
-    walk(&condition, [&](const clang::Stmt& stmt) {
-      const auto* binary = dyn_cast<clang::BinaryOperator>(&stmt);
-      if (!binary || !reads(binary, variable)) return true;
-      const clang::Expr* other = reads(binary->getLHS(), variable) ? binary->getRHS() : binary->getLHS();
-      if (binary->isComparisonOp()) ends.push_back(value_of(other));
-      if (binary->getOpcode() == clang::BO_Mul) strides.push_back(other);
-      return true;
-    });
-    for (const clang::Expr* stride : strides)
-      for (const Expr& end : ends) binary_value(Op::remainder, end, value_of(stride));
   }
 }
 

@@ -44,12 +44,6 @@ struct TracedAssertion {
   Range range;
 };
 
-/// A division, or a loop's bound and step.
-struct TracedDivision {
-  Expr numerator, divisor;
-  std::vector<Expr> path;
-};
-
 class Tracer {
  public:
   explicit Tracer(const TranslationUnit& tu) : tu_(tu) {}
@@ -66,7 +60,8 @@ class Tracer {
   const Symbol* symbol(const Expr& expr) const;
   const std::optional<TracedLaunch>& launch() const { return launch_; }
   const std::vector<TracedAssertion>& assertions() const { return assertions_; }
-  const std::vector<TracedDivision>& divisions() const { return divisions_; }
+  /// For each `return` of the function that was run last: the condition under which the code goes on past it.
+  const std::vector<TracedAssertion>& early_returns() const { return early_returns_; }
 
  private:
   struct Variable {
@@ -89,7 +84,6 @@ class Tracer {
   void branch(const clang::IfStmt& stmt);
   void merge(const Expr& condition, const Variables& taken, Range range);
   void repeat(const clang::Stmt& loop, const clang::Expr* condition, const std::vector<const clang::Stmt*>& body);
-  void note_strides(const clang::Expr& condition, const std::vector<const clang::Stmt*>& body, const Variables& before);
   void forget_assigned(const clang::Stmt& stmt);
   std::optional<Object> run_body(const clang::FunctionDecl& function, const std::vector<Object>& arguments,
                                  llvm::ArrayRef<clang::TemplateArgumentLoc> template_arguments);
@@ -107,7 +101,6 @@ class Tracer {
   Expr plain_value_of(const clang::Expr& expr);
   Expr cast_value(const clang::CastExpr& cast);
   Expr unary_value(const clang::UnaryOperator& unary);
-  Expr binary_value(Op op, const Expr& left, const Expr& right);
   Expr assignment_value(const clang::BinaryOperator& assignment);
   Object call_value(const clang::CallExpr& call);
   Expr opaque_call(const clang::CallExpr& call, const std::vector<Object>& arguments);
@@ -123,8 +116,7 @@ class Tracer {
   const LaunchCall* wanted_ = nullptr;
   Object attributes_;
   std::optional<TracedLaunch> launch_;
-  std::vector<TracedAssertion> assertions_;
-  std::vector<TracedDivision> divisions_;
+  std::vector<TracedAssertion> assertions_, early_returns_;
 };
 
 /// The scalars and pointers within a type, by member path, with their offsets. Arrays count as one.

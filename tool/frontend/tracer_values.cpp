@@ -288,7 +288,7 @@ Expr Tracer::plain_value_of(const clang::Expr& expr) {
     Expr left = value_of(binary->getLHS()), right = value_of(binary->getRHS());
     if (binary->isCommaOp()) return right;
     const std::optional<Op> op = op_spelled(binary->getOpcodeStr(), 2);
-    return op ? binary_value(*op, left, right) : unknown(expr, {left, right});
+    return op ? Expr::make(*op, {left, right}) : unknown(expr, {left, right});
   }
   if (const auto* call = dyn_cast<clang::CallExpr>(&expr))
     return scalar_of(as_launch(*call) ? object_of(call) : call_value(*call));
@@ -348,28 +348,12 @@ Expr Tracer::unary_value(const clang::UnaryOperator& unary) {
   return unknown(unary, {value});
 }
 
-Expr Tracer::binary_value(Op op, const Expr& left, const Expr& right) {
-  const auto note = [&](const Expr& numerator, const Expr& divisor) {
-    divisions_.push_back({numerator, divisor, path_});
-  };
-  const auto period_of = [](const Expr& mask) {
-    return choose(Expr::make(Op::less, {mask, 0}), Expr(0) - mask, mask + 1);
-  };
-  if (op == Op::divide || op == Op::remainder || op == Op::ceil_div) note(left, right);
-  if (op == Op::shift_right) note(left, Expr::make(Op::shift_left, {1, right}));
-  if (op == Op::bit_and) {
-    note(left, period_of(right));
-    note(right, period_of(left));
-  }
-  return Expr::make(op, {left, right});
-}
-
 Expr Tracer::assignment_value(const clang::BinaryOperator& assignment) {
   Expr value = value_of(assignment.getRHS());
   const Expr old = value_of(assignment.getLHS());
   if (assignment.isCompoundAssignmentOp()) {
     const auto plain = clang::BinaryOperator::getOpForCompoundAssignment(assignment.getOpcode());
-    value = binary_value(*op_spelled(clang::BinaryOperator::getOpcodeStr(plain), 2), old, value);
+    value = Expr::make(*op_spelled(clang::BinaryOperator::getOpcodeStr(plain), 2), {old, value});
     if (assignment.getType()->isIntegerType() && assignment.getRHS()->getType()->isFloatingType())
       value = Expr::make(Op::to_integer, {value});
   }
@@ -386,9 +370,7 @@ Object Tracer::call_value(const clang::CallExpr& call) {
   const int arity = static_cast<int>(arguments.size());
   std::vector<Expr> scalars;
   std::ranges::transform(arguments, std::back_inserter(scalars), scalar_of);
-  const auto apply = [&](Op op) {
-    return Object{{"", arity == 2 ? binary_value(op, scalars[0], scalars[1]) : Expr::make(op, scalars)}};
-  };
+  const auto apply = [&](Op op) { return Object{{"", Expr::make(op, scalars)}}; };
 
   if (const auto* overloaded = dyn_cast<clang::CXXOperatorCallExpr>(&call)) {
     const std::optional<Place> place = place_of(call.getArg(0));

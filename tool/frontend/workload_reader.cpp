@@ -210,9 +210,10 @@ std::vector<WorkloadSpec> read_workloads(const KernelSpec& kernel, const Workloa
 
 void read_checks(const std::vector<Assignment>& checks, const ClauseLanguage& language, KernelSpec& kernel) {
   for (const Assignment& check : checks) {
-    const std::vector<Token> expanded = check.name == "ignore" ? check.value : language.expand(check);
+    const bool lists_buffers = names_buffers("check", check.name);
+    const std::vector<Token> expanded = lists_buffers ? check.value : language.expand(check);
     TokenCursor tokens(expanded, check.end);
-    if (check.name != "ignore") {
+    if (!lists_buffers) {
       const std::optional<Value> value = language.read(tokens).constant();
       if (!value || value->real() < 0)
         fail_input(check.where, fmt::format("'{}' must be a constant that is not negative", check.name));
@@ -225,7 +226,13 @@ void read_checks(const std::vector<Assignment>& checks, const ClauseLanguage& la
       item.expect_end();
       if (!find_slot(kernel, name))
         fail_input(where, fmt::format("the kernel has no buffer '{}'", name), suggest(name, slot_names(kernel)));
-      kernel.ignored.insert(name);
+      Names& list = check.name == "ignore" ? kernel.ignored : check.name == "sum" ? kernel.summed : kernel.unordered;
+      if (&list != &kernel.ignored && !find_slot(kernel, name)->writable)
+        fail_input(where, fmt::format("'{}' is not an output of the kernel", name), "name a buffer that it writes");
+      list.insert(name);
+      if (kernel.ignored.count(name) + kernel.summed.count(name) + kernel.unordered.count(name) > 1)
+        fail_input(where, fmt::format("'{}' is to be compared in two ways", name),
+                   "name it in only one of sum, unordered and ignore");
     }
   }
   const auto is_output = [&](const Slot& slot) { return slot.writable && !kernel.ignored.contains(slot.name); };

@@ -138,6 +138,12 @@ std::vector<worker::Outcome> GpuGroup::run(const GpuSession::SettingPtr& setting
   return outcomes;
 }
 
+std::vector<worker::Outcome> GpuGroup::probe(const worker::Probe& request) {
+  std::vector<worker::Outcome> outcomes;
+  const std::optional<std::string> loss = attempt(nullptr, [&](GpuSession& own) { outcomes = own.probe(request); });
+  return loss ? std::vector<worker::Outcome>{{Status::faulted, *loss, {}}} : outcomes;
+}
+
 Gpus find_gpus(const std::vector<std::string>& launchers, size_t workers, double start_seconds,
                const DiagnosticSink& warn) {
   Sessions sessions =

@@ -18,6 +18,7 @@ class GpuGroup {
 
   worker::Outcome establish(const GpuSession::SettingPtr& setting);
   std::vector<worker::Outcome> run(const GpuSession::SettingPtr& setting, const worker::Run& request);
+  std::vector<worker::Outcome> probe(const worker::Probe& request);
 
  private:
   class Turn;

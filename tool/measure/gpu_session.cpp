@@ -98,4 +98,10 @@ std::vector<worker::Outcome> GpuSession::run(const SettingPtr& setting, worker::
   return outcomes;
 }
 
+std::vector<worker::Outcome> GpuSession::probe(const worker::Probe& request) {
+  const worker::Reply reply = ask(request, kStartSeconds + kMostLaunches * request.deadline_seconds);
+  if (reply.outcomes.empty()) fail_environment("the worker failed: " + reply.error);
+  return reply.outcomes;
+}
+
 }  // namespace winnow

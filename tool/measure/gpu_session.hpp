@@ -43,6 +43,9 @@ class GpuSession {
   /// One outcome for each launch. If the reference fails, each has its status.
   std::vector<worker::Outcome> run(const SettingPtr& setting, worker::Run request);
 
+  /// The default's outcome and, if that is good, the variant's.
+  std::vector<worker::Outcome> probe(const worker::Probe& request);
+
  private:
   worker::Reply ask(const worker::Request& request, double deadline_seconds);
 

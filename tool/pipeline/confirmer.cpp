@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compile/nvcc.hpp"
+#include "core/sampling.hpp"
 #include "pipeline/generation.hpp"
 #include "pipeline/measurer.hpp"
 
@@ -12,6 +13,8 @@ namespace winnow {
 namespace {
 
 constexpr int kSamples = 30;
+/// The default may be slow at a size that it was not tuned for, but a launch that takes this long is given up.
+constexpr double kProbeSeconds = 5;
 
 }  // namespace
 
@@ -55,21 +58,21 @@ std::vector<Trial> Confirmer::evaluate(std::span<const Config> configs, Fidelity
   for (const Config& config : configs)
     if (!built_.contains(config)) unbuilt[base_of(kernel, config)].push_back(config);
   for (const auto& [base, group] : unbuilt) build(base, group);
-  if (const Compiled& reference = built(default_config(kernel)).compiled(); reference.status != Status::ok)
+  if (const Compiled& reference = built(default_config(kernel))->compiled(); reference.status != Status::ok)
     fail_input({scenario_.source.options().file}, "nvcc cannot compile this file: " + first_error(reference.log),
                "correct the file, or give its flags with -p BUILD_DIR or after --");
 
   const GpuSession::SettingPtr setting =
-      setting_for(scenario_, workers_, scenario_.workload, built(default_config(kernel)));
+      setting_for(scenario_, workers_, scenario_.workload, *built(default_config(kernel)));
   require_reference(scenario_, workers_, setting);
   worker::Run run{.samples = times_ ? kSamples : 0, .flush_l2 = scenario_.bench.settings().flush_l2};
   for (const Config& config : configs)
-    if (built(config).compiled().status == Status::ok)
-      run.launches.push_back(built(config).launchable(*make_invocation(kernel, scenario_.workload, config)));
+    if (built(config)->compiled().status == Status::ok)
+      run.launches.push_back(built(config)->launchable(*make_invocation(kernel, scenario_.workload, config)));
   const std::vector<worker::Outcome> outcomes = workers_.run(setting, run);
   std::vector<Trial> trials;
   for (size_t next = 0; const Config& config : configs) {
-    const Compiled& compiled = built(config).compiled();
+    const Compiled& compiled = built(config)->compiled();
     trials.push_back(trial_of(config, fidelity,
                               compiled.status == Status::ok
                                   ? outcomes[next++]
@@ -78,15 +81,27 @@ std::vector<Trial> Confirmer::evaluate(std::span<const Config> configs, Fidelity
   return trials;
 }
 
-std::optional<bool> Confirmer::matches_default(const Config& config, const Workload& workload) {
-  const GpuSession::SettingPtr setting =
-      setting_for(scenario_, workers_, workload, built(default_config(scenario_.kernel)));
-  if (workers_.establish(setting).status != Status::ok) return std::nullopt;
-  return workers_
-             .run(setting,
-                  {.launches = {built(config).launchable(*make_invocation(scenario_.kernel, workload, config))}})
-             .front()
-             .status == Status::ok;
+verify::GpuFinding Confirmer::probe(const Config& config, const Workload& workload) {
+  using Kind = verify::GpuFinding::Kind;
+  const auto launchable = [&](const Config& some) {
+    return built(some)->launchable(make_invocation(scenario_.kernel, workload, some).value_or(Invocation{.grid = {}}));
+  };
+  const std::vector<worker::Outcome> outcomes =
+      workers_.probe({scenario_.bench.prepare(workers_, scenario_.source.toolkit(), workload),
+                      launchable(default_config(scenario_.kernel)), launchable(config),
+                      std::max(kProbeSeconds, 100 * default_seconds_)});
+  const worker::Outcome &reference = outcomes.front(), &last = outcomes.back();
+  if (reference.status == Status::launch_failed || reference.status == Status::timed_out)
+    return {Kind::no_room, reference.detail};
+  if (reference.status != Status::ok) return {Kind::default_fails, reference.detail};
+  const double seconds = summarize(reference.samples_ms).median / 1000;
+  if (default_seconds_ == 0) default_seconds_ = seconds;
+  return {last.status == Status::ok ? Kind::same : Kind::differs,
+          last.detail,
+          seconds,
+          reference.informative,
+          reference.spread,
+          last.rtol};
 }
 
 }  // namespace winnow

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pipeline/scenario.hpp"
+#include "verify/verifier.hpp"
 
 namespace winnow {
 
@@ -14,9 +15,9 @@ class Confirmer : public Evaluator {
 
   std::vector<Trial> evaluate(std::span<const Config> configs, Fidelity fidelity) override;
   /// What nvcc made of a configuration that has been evaluated.
-  const Variant& built(const Config& config) const { return *built_.at(config); }
-  /// Checks a confirmed configuration on another workload. None if the default fails there.
-  std::optional<bool> matches_default(const Config& config, const Workload& workload);
+  VariantPtr built(const Config& config) const { return built_.at(config); }
+  /// Checks a confirmed configuration on another workload.
+  verify::GpuFinding probe(const Config& config, const Workload& workload);
 
  private:
   void build(const Config& base, std::span<const Config> configs);
@@ -24,6 +25,7 @@ class Confirmer : public Evaluator {
   Scenario& scenario_;
   GpuGroup& workers_;
   bool times_;
+  double default_seconds_ = 0;  ///< At the first probe, which has the tuned size.
   std::map<Config, VariantPtr> built_;
 };
 

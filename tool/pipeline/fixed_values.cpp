@@ -15,7 +15,7 @@ namespace {
 /// Those whose value this file writes out, so that no other file can disagree.
 std::vector<FixedTunable> offered_by(Source& source, const Settings& settings) {
   std::string fingerprints;
-  for (const KernelSpec& kernel : source.analysis().kernels) fingerprints += source.fingerprint(kernel);
+  for (const KernelSpec& kernel : source.analysis().kernels) fingerprints += source.fingerprint(kernel).code;
   std::vector<FixedTunable> offered;
   const auto is_here = [&](const Span& span) { return span.file == source.analysis().plan.files.front().path; };
   for (const KernelSpec& kernel : source.analysis().kernels)

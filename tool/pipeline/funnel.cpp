@@ -7,15 +7,18 @@
 #include "core/expr_parser.hpp"
 #include "measure/replay.hpp"
 #include "pipeline/generation.hpp"
-#include "pipeline/guarding.hpp"
 #include "pipeline/measurer.hpp"
+#include "pipeline/verification.hpp"
 #include "store/exchange.hpp"
 #include "support/clock.hpp"
 
 namespace winnow {
 namespace {
 
-constexpr int kMostUncheckable = 8;
+/// After this many winners have been turned down, the default stands.
+constexpr int kMostTurnedDown = 8;
+/// A variant that only rounding keeps out is worth a remark if it gains this factor.
+constexpr double kLeastForgoneGain = 1.01;
 /// Of a search that needed no predictions, this many of the timed are predicted afterwards, for reports.
 constexpr size_t kMostPredictedLater = 128;
 /// An SM has four schedulers, and each issues for the 32 threads of a warp.
@@ -110,6 +113,11 @@ void Funnel::search() {
   run_planned(scenario_->bench, subject_of(*scenario_),
               {.hints = hints_of(*scenario_), .width = workers ? workers->size() : 1}, *search_);
   search_->extend(kept_back_, kept_back_);
+  // The best may need a value that a fixed tunable is not allowed to take. Their other values are still likely to be
+  // good.
+  const std::vector<Trial> ranking = search_->ranking();
+  for (const Trial& trial : std::span(ranking).first(std::min(ranking.size(), kRetriedWithoutFixed)))
+    evaluate(with_permitted_values(scenario_->kernel, trial.config));
   search_seconds_ = clock.seconds();
 }
 
@@ -130,9 +138,15 @@ bool Funnel::accepts_base(const Config& base) {
                            [&](const Expr& constraint) { return constraint.holds(values); }) ||
       !predictor_.predict(base).trial.ok())
     return false;
-  if (!confirmer_) return true;
-  return confirmer_->evaluate(std::vector{default_config(scenario_->kernel), base}, Fidelity::confirmed).back().ok() &&
-         needs_no_guards(*scenario_, base, *confirmer_);
+  if (confirmer_ &&
+      !confirmer_->evaluate(std::vector{default_config(scenario_->kernel), base}, Fidelity::confirmed).back().ok())
+    return false;
+  const verify::Verdict verdict = verify_variant(*scenario_, base, confirmer_.get());
+  if (needs_no_guards(*scenario_, base, verdict)) return true;
+  remarks_.push_back(fmt::format(
+      "{} cannot stand in the source, since {}", to_string(bindings_of(scenario_->kernel, base)),
+      verdict.guards ? "it is known to be right only if " + to_string(*verdict.guards) : verdict.counter_example));
+  return false;
 }
 
 std::optional<Selection> Funnel::selection_of(const Trial& trial, const Config& base) {
@@ -155,9 +169,33 @@ std::optional<Selection> Funnel::selection_of(const Trial& trial, const Config& 
   entry.verified = confirmer_ != nullptr;
   entry.time_ms = trial.time_ms;
   entry.default_ms = search_->find(defaults)->time_ms;
-  if (trial.config != base) entry.guards = guards_for(*scenario_, trial.config, confirmer_.get());
   entry.toolkit = scenario_->source.toolkit().version();
-  return can_be_checked(kernel, entry.guards) ? std::optional(std::move(entry)) : std::nullopt;
+  if (trial.config == base) return entry;
+  const verify::Verdict verdict = verify_variant(*scenario_, trial.config, confirmer_.get());
+  if (!verdict.guards) {
+    search_->turn_down({.config = trial.config,
+                        .status = verdict.rtol > 0 ? Status::inexact : Status::wrong_result,
+                        .time_ms = trial.time_ms,
+                        .detail = verdict.counter_example,
+                        .rtol = verdict.rtol});
+    return std::nullopt;
+  }
+  entry.guards = *verdict.guards;
+  entry.evidence = verdict.evidence;
+  return entry;
+}
+
+std::optional<Forgone> Funnel::forgone_beside(const Trial& winner, const Config& base) {
+  std::optional<Trial> fastest;
+  for (const Trial& trial : search_->trials())
+    if (trial.status == Status::inexact && trial.time_ms > 0 && trial.fidelity != Fidelity::explored &&
+        base_of(scenario_->kernel, trial.config) == base && (!fastest || trial.time_ms < fastest->time_ms))
+      fastest = trial;
+  if (!fastest || winner.time_ms < kLeastForgoneGain * fastest->time_ms ||
+      !only_rounds_otherwise(*scenario_, fastest->config, fastest->rtol))
+    return std::nullopt;
+  return Forgone{bindings_of(scenario_->kernel, fastest->config), winner.time_ms / fastest->time_ms,
+                 clause_admitting(fastest->rtol)};
 }
 
 /// The next fastest, and the default, each as well checked as the winner.
@@ -178,20 +216,27 @@ std::vector<Selection> Funnel::candidates_beside(const Config& winner, const Con
 
 Result Funnel::conclude(const Config& base) {
   const Stopwatch clock;
-  std::set<Config> uncheckable;
+  std::set<Config> turned_down;
   Trial winner;
   std::optional<Selection> best;
   do {
-    const bool gives_up = uncheckable.size() >= kMostUncheckable;
+    const bool gives_up = turned_down.size() >= kMostTurnedDown;
     winner = search_->conclude(base, [&](const Config& config) {
-      return !gives_up && base_of(scenario_->kernel, config) == base && !uncheckable.contains(config);
+      return !gives_up && base_of(scenario_->kernel, config) == base && !turned_down.contains(config);
     });
     best = selection_of(winner, base);
-  } while (!best && uncheckable.insert(winner.config).second);
+  } while (!best && turned_down.insert(winner.config).second);
   std::vector<Selection> candidates = candidates_beside(winner.config, base);
 
   const model::Gpu& gpu = scenario_->gpu;
   Study study = study_of(scenario_->bench.settings(), subject_of(*scenario_), *search_);
+  const std::optional<Forgone> forgone = forgone_beside(winner, base);
+  study.remarks = remarks_on(*best);
+  study.remarks.insert(study.remarks.end(), remarks_.begin(), remarks_.end());
+  if (forgone)
+    study.remarks.push_back(
+        fmt::format("{} would be {:.2f}x as fast as that, but rounds otherwise; to accept it, add {}",
+                    to_string(forgone->config), forgone->speedup, forgone->clause));
   study.gpu = gpu.name;
   study.device = gpu.device;
   study.allowed = scenario_->allowed.size();
@@ -206,8 +251,8 @@ Result Funnel::conclude(const Config& base) {
       unpredicted.push_back(trial.config);
   for (const Trial& trial : predictor_.evaluate(unpredicted, Fidelity::predicted))
     if (trial.ok()) study.trials.push_back(trial);
-  return {std::move(*best), std::move(study), search_->measured(),  predictor_.predict(winner.config).trial.detail,
-          search_seconds_,  clock.seconds(),  std::move(candidates)};
+  return {std::move(*best), std::move(study), search_->measured(),   predictor_.predict(winner.config).trial.detail,
+          search_seconds_,  clock.seconds(),  std::move(candidates), forgone};
 }
 
 }  // namespace winnow

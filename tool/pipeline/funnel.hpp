@@ -12,6 +12,9 @@ Subject subject_of(const Scenario& scenario);
 /// Quantities that speed is likely to follow.
 std::vector<Expr> hints_of(const Scenario& scenario);
 
+/// This many of the best configurations are tried again with the defaults of fixed tunables that may not change.
+inline constexpr size_t kRetriedWithoutFixed = 3;
+
 class Funnel {
  public:
   /// `replay` is the recording to take times from, if any. `kept_back` evaluations are left for `evaluate`.
@@ -32,8 +35,9 @@ class Funnel {
   const Scenario& scenario() const { return *scenario_; }
 
  private:
-  /// Without guards that a dispatcher can check, there is none.
+  /// None if the verification turns it down.
   std::optional<Selection> selection_of(const Trial& trial, const Config& base);
+  std::optional<Forgone> forgone_beside(const Trial& winner, const Config& base);
   std::vector<Selection> candidates_beside(const Config& winner, const Config& base);
 
   std::unique_ptr<Scenario> scenario_, smaller_;
@@ -41,6 +45,7 @@ class Funnel {
   std::unique_ptr<Evaluator> measurer_, explorer_;
   std::unique_ptr<Confirmer> confirmer_;
   std::optional<Search> search_;
+  std::vector<std::string> remarks_;
   SpaceSize legal_;
   int64_t kept_back_ = 0;
   double search_seconds_ = 0;

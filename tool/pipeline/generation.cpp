@@ -5,38 +5,19 @@
 #include <algorithm>
 
 #include "emit/generated_source.hpp"
+#include "pipeline/upgrade.hpp"
 #include "support/embedded.hpp"
 #include "winnow/table.hpp"
 
 namespace winnow {
 namespace {
 
-/// The lock file is text that anyone can edit, and its names end up in code.
-Config config_in(const Selection& entry, const KernelSpec& kernel, const std::string& lock) {
-  const auto refuse = [&](const std::string& problem) {
-    fail_input({lock}, fmt::format("the entry for '{}' on {} {}", entry.kernel, entry.gpu, problem),
-               "remove that entry, and tune again");
-  };
-  Config config;
-  for (const Tunable& tunable : kernel.tunables) {
-    if (!entry.config.contains(tunable.name) || entry.config.at(tunable.name).is_real())
-      refuse(fmt::format("has no integer for '{}'", tunable.name));
-    config.push_back(entry.config.at(tunable.name).integer());
-  }
-  const Names known = launch_scalars(kernel);
-  for (const Expr& guard : entry.guards.conditions)
-    for (const std::string& name : guard.names())
-      if (!known.contains(name) && name != kGpuSmCount && name != kGpuArch && name != kGpuMaxShared)
-        refuse(fmt::format("has a guard on '{}', which the launch does not have", name));
-  return config;
-}
-
 /// Fixed tunables take the values that all entries agree on, if those may run.
 Config base_for(const LaunchTable& table, bool allow_unverified) {
   std::optional<Config> agreed;
   for (const TableEntry& entry : table.entries) {
     if (!entry.selection.verified && !allow_unverified) continue;
-    const Config base = base_of(*table.kernel, entry.config);
+    const Config base = base_of(*table.kernel, with_permitted_values(*table.kernel, entry.config));
     if (agreed && *agreed != base) return default_config(*table.kernel);
     agreed = base;
   }
@@ -60,11 +41,34 @@ void add_entry(Workbench& bench, Source& source, size_t index, const Selection& 
                   fmt::format("'{}' was tuned with CUDA {}, and this is CUDA {}", kernel.name, entry.toolkit,
                               source.toolkit().version()),
                   "its entries stay in use; run winnow tune to measure them again"});
-  table.entries.push_back(
-      {entry, config_in(entry, kernel, bench.settings().lock), &kernel, source.code_arch(entry.arch)});
+  table.entries.push_back({confined_to_tuned_size(bench, kernel, entry),
+                           config_in(entry, kernel, bench.settings().lock), &kernel, source.code_arch(entry.arch)});
 }
 
 }  // namespace
+
+Config config_in(const Selection& entry, const KernelSpec& kernel, const std::string& lock) {
+  const auto refuse = [&](const std::string& problem) {
+    fail_input({lock}, fmt::format("the entry for '{}' on {} {}", entry.kernel, entry.gpu, problem),
+               "remove that entry, and tune again");
+  };
+  Config config;
+  for (const Tunable& tunable : kernel.tunables) {
+    if (!entry.config.contains(tunable.name) || entry.config.at(tunable.name).is_real())
+      refuse(fmt::format("has no integer for '{}'", tunable.name));
+    config.push_back(entry.config.at(tunable.name).integer());
+  }
+  const Names known = guardable_names(kernel);
+  Names named;
+  for (const Expr& guard : entry.guards.conditions) named.merge(guard.names());
+  for (const auto& [pointer, extent] : entry.guards.extents) {
+    named.merge(extent.bytes.names());
+    named.insert(pointer);
+  }
+  for (const std::string& name : named)
+    if (!known.contains(name)) refuse(fmt::format("has a guard on '{}', which the launch does not have", name));
+  return config;
+}
 
 std::string lock_name_of(const Source& source, const fs::path& lock) {
   const fs::path file = source.options().file;
@@ -78,8 +82,13 @@ bool is_about(const Selection& entry, const Source& source, const Settings& sett
 }
 
 bool is_fresh(const Selection& entry, Source& source, size_t kernel_index) {
-  return entry.kernel == source.analysis().kernels[kernel_index].name &&
-         entry.fingerprint == source.fingerprint(source.analysis(entry.arch).kernels[kernel_index]);
+  if (entry.kernel != source.analysis().kernels[kernel_index].name) return false;
+  const KernelSpec& kernel = source.analysis(entry.arch).kernels[kernel_index];
+  const Fingerprint present = source.fingerprint(kernel);
+  if (!lacks_envelope(entry)) return entry.fingerprint == present;
+  const bool has_newer_clause =
+      !kernel.summed.empty() || !kernel.unordered.empty() || std::ranges::any_of(kernel.tunables, &Tunable::permitted);
+  return entry.fingerprint.code == present.code && !has_newer_clause;
 }
 
 bool is_stale(const Selection& entry, Source& source, const Settings& settings) {

@@ -16,6 +16,10 @@ bool is_fresh(const Selection& entry, Source& source, size_t kernel_index);
 /// Whether it is about one of the file's kernels, and fresh for none.
 bool is_stale(const Selection& entry, Source& source, const Settings& settings);
 
+/// The entry's configuration. The lock file is text that anyone can edit, and its names end up in code, so an entry
+/// that does not fit the kernel is an error.
+Config config_in(const Selection& entry, const KernelSpec& kernel, const std::string& lock);
+
 /// A table without entries for each kernel.
 std::vector<LaunchTable> empty_tables(Source& source);
 /// Warns of the entries that are stale.

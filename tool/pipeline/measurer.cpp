@@ -18,8 +18,14 @@ constexpr double kHopeless = 1.5;
 
 Trial trial_of(const Config& config, Fidelity fidelity, const worker::Outcome& outcome) {
   const Summary summary = summarize(outcome.samples_ms);
-  return {config,        fidelity, outcome.status, summary.median, summary.error, outcome.status == Status::ok,
-          outcome.detail};
+  return {.config = config,
+          .fidelity = fidelity,
+          .status = outcome.status,
+          .time_ms = summary.median,
+          .noise_ms = summary.error,
+          .verified = outcome.status == Status::ok,
+          .detail = outcome.detail,
+          .rtol = outcome.rtol};
 }
 
 GpuSession::SettingPtr setting_for(const Scenario& scenario, const GpuGroup& workers, const Workload& workload,
@@ -35,7 +41,7 @@ void require_reference(const Scenario& scenario, GpuGroup& workers, const GpuSes
   fail_input(scenario.kernel.annotated,
              fmt::format("the default configuration of {} fails: {}", scenario.label(), outcome.detail),
              outcome.status == Status::wrong_result ? "give inputs that make it write its outputs; for results that "
-                                                      "vary, loosen check(rtol = ...) or ignore that buffer"
+                                                      "vary, see rtol, unordered and ignore of the check clause"
                                                     : "give the workload the sizes and values that the kernel expects");
 }
 
@@ -43,9 +49,9 @@ Measurer::Measurer(Scenario& scenario, GpuGroup& workers, std::optional<int> sam
     : scenario_(scenario),
       workers_(workers),
       samples_(samples.value_or(kMostSamples)),
-      context_(fmt::format("{} {} {} {} {}", scenario.source.fingerprint(scenario.kernel), workers.device().name,
-                           scenario.source.toolkit().version(), &scenario.spec - scenario.kernel.workloads.data(),
-                           scenario.bench.settings().flush_l2)) {
+      context_(fmt::format("{} {} {} {} {}", to_string(scenario.source.fingerprint(scenario.kernel)),
+                           workers.device().name, scenario.source.toolkit().version(),
+                           &scenario.spec - scenario.kernel.workloads.data(), scenario.bench.settings().flush_l2)) {
   if (samples) context_ += fmt::format(" {} {}", *samples, to_string(scenario.sizes()));
 }
 

@@ -6,6 +6,13 @@
 
 namespace winnow {
 
+/// A faster configuration that only its rounding keeps out.
+struct Forgone {
+  Bindings config;
+  double speedup = 1;  ///< Over the winner.
+  std::string clause;  ///< That would admit it.
+};
+
 struct Result {
   Selection best;
   Study study;
@@ -13,6 +20,7 @@ struct Result {
   std::string limiter;
   double search_seconds = 0, confirm_seconds = 0;
   std::vector<Selection> candidates;
+  std::optional<Forgone> forgone;
   bool joint = false;  ///< It sums several kernels, each of which has a result of its own too.
 };
 

@@ -153,7 +153,7 @@ int Source::usual_arch() const {
                                   : std::max(command_.targets.back().virtual_arch, command_.targets.back().real_arch);
 }
 
-std::string Source::fingerprint(const KernelSpec& kernel) const {
+Fingerprint Source::fingerprint(const KernelSpec& kernel) const {
   std::string text =
       fmt::format("{} {} {}\n", kernel.qualified_name, kernel.pragma_digest, fmt::join(options().device_flags, " "));
   const auto add = [&](const Expr& expr) { text += to_string(expr) + "\n"; };
@@ -179,7 +179,13 @@ std::string Source::fingerprint(const KernelSpec& kernel) const {
   for (const WorkloadSpec& workload : kernel.workloads) text += workload_text(workload) + "\n";
   text += fmt::format("{} {} {}", kernel.tolerance.relative.value_or(-1), kernel.tolerance.absolute.value_or(-1),
                       fmt::join(kernel.ignored, " "));
-  return hash_of({text});
+  std::string conditions;
+  for (const Expr& condition : kernel.stated) conditions += to_string(condition) + "\n";
+  for (const std::string& name : kernel.summed) conditions += fmt::format("sum {}\n", name);
+  for (const std::string& name : kernel.unordered) conditions += fmt::format("unordered {}\n", name);
+  for (const Tunable& tunable : kernel.tunables)
+    conditions += tunable.permitted ? fmt::format("fixed {}\n", tunable.name) : "";
+  return {.code = hash_of({text}), .conditions = conditions.empty() ? "" : hash_of({conditions})};
 }
 
 }  // namespace winnow

@@ -3,6 +3,7 @@
 
 #include "compile/nvcc_command.hpp"
 #include "compile/peers.hpp"
+#include "core/fingerprint.hpp"
 #include "frontend/frontend.hpp"
 #include "pipeline/workbench.hpp"
 
@@ -40,7 +41,7 @@ class Source {
   const std::vector<KernelSpec>& foreign_kernels();
 
   /// Changes with all that could make another configuration win, or the winner wrong, and with nothing else.
-  std::string fingerprint(const KernelSpec& kernel) const;
+  Fingerprint fingerprint(const KernelSpec& kernel) const;
 
  private:
   int usual_arch() const;

@@ -7,6 +7,7 @@
 
 #include "pipeline/generation.hpp"
 #include "pipeline/joint.hpp"
+#include "pipeline/upgrade.hpp"
 
 namespace winnow {
 namespace {
@@ -16,8 +17,21 @@ constexpr double kLeastFixedGain = 0.01;
 
 using Funnels = std::vector<std::unique_ptr<Funnel>>;
 
+/// A fixed tunable changes host code, which no check of the kernel sees.
+void note_withheld(Workbench& bench, const KernelSpec& kernel, const Config& fastest, double speedup) {
+  const Config permitted = with_permitted_values(kernel, fastest);
+  for (size_t i = 0; i < fastest.size(); ++i)
+    if (const Tunable& tunable = kernel.tunables[i]; fastest[i] != permitted[i])
+      bench.report(
+          {Severity::note, tunable.escape->where,
+           fmt::format(
+               "with {}={}, '{}' would be {:.2f}x as fast, but more than that kernel depends on it, so it stays {}",
+               tunable.name, fastest[i], kernel.name, speedup, tunable.default_value),
+           ways_to_change(tunable)});
+}
+
 /// The values of the fixed tunables: the best in geometric mean over all scenarios that all of them accept.
-Config choose_base(const KernelSpec& kernel, const Funnels& funnels) {
+Config choose_base(Workbench& bench, const KernelSpec& kernel, const Funnels& funnels) {
   Config defaults = default_config(kernel);
   std::map<Config, Config> proposed = {{defaults, defaults}};
   for (const auto& funnel : funnels)
@@ -38,12 +52,17 @@ Config choose_base(const KernelSpec& kernel, const Funnels& funnels) {
     if (!std::isinf(mean)) scored.emplace_back(mean, base);
   }
   std::ranges::sort(scored);
-  for (const auto& [mean, base] : scored)
-    if (base == defaults || std::ranges::all_of(funnels, [&candidate = base](const auto& funnel) {
-          return funnel->accepts_base(candidate);
-        }))
-      return base;
-  return defaults;
+  const auto is_accepted = [&](const std::pair<double, Config>& one) {
+    const auto accepts = [&](const auto& funnel) { return funnel->accepts_base(one.second); };
+    return one.second == defaults ||
+           (with_permitted_values(kernel, one.second) == one.second && std::ranges::all_of(funnels, accepts));
+  };
+  const auto chosen = std::ranges::find_if(scored, is_accepted);
+  if (chosen == scored.end()) return defaults;
+  const auto& [least, fastest] = scored.front();
+  note_withheld(bench, kernel, fastest,
+                std::exp(chosen->first - least + (chosen->second == defaults ? kLeastFixedGain : 0)));
+  return chosen->second;
 }
 
 class Tuner {
@@ -52,6 +71,8 @@ class Tuner {
       : bench_(bench), settings_(bench.settings()), source_(source), retune_(retune) {}
 
   void run(size_t index, const std::vector<model::Gpu>& gpus, const ResultSink& done) {
+    for (const model::Gpu& gpu : retune_ == Retune::what_is_needed ? gpus : std::vector<model::Gpu>())
+      upgrade_entries(bench_, source_, index, gpu);
     const std::vector<Selection> entries = read_lock(settings_.lock).entries;
     const KernelSpec& kernel = source_.analysis().kernels[index];
     if (retune_ == Retune::everything) required_workloads(kernel);
@@ -67,14 +88,18 @@ class Tuner {
     }
     const bool has_fixed =
         std::ranges::any_of(kernel.tunables, [](const Tunable& tunable) { return tunable.escape && !tunable.held; });
-    const auto kept_back = static_cast<int64_t>(has_fixed && !pinned ? wanted.size() * kernel.workloads.size() - 1 : 0);
+    const bool withholds = std::ranges::any_of(
+        kernel.tunables, [](const Tunable& tunable) { return tunable.escape && !tunable.held && !tunable.permitted; });
+    const size_t for_others = wanted.size() * kernel.workloads.size() - 1;
+    const auto kept_back =
+        static_cast<int64_t>(has_fixed && !pinned ? for_others + (withholds ? kRetriedWithoutFixed : 0) : 0);
     Funnels funnels;
     for (const size_t g : wanted)
       for (size_t workload = 0; workload < kernel.workloads.size(); ++workload) {
         funnels.push_back(funnel_for(index, gpus, g, workload, pinned, kept_back));
         funnels.back()->search();
       }
-    if (!funnels.empty()) conclude(kernel, funnels, pinned ? *pinned : choose_base(kernel, funnels), done);
+    if (!funnels.empty()) conclude(kernel, funnels, pinned ? *pinned : choose_base(bench_, kernel, funnels), done);
   }
 
   // Fixed tunables keep their defaults here, since they are chosen across workloads and GPUs.
@@ -127,7 +152,7 @@ class Tuner {
     for (size_t i = 0; i < config.size(); ++i)
       if (const auto value = entry.config.find(kernel.tunables[i].name); value != entry.config.end())
         config[i] = value->second.integer();
-    return base_of(kernel, config);
+    return base_of(kernel, with_permitted_values(kernel, config));
   }
 
   static std::vector<Expr> pins(const KernelSpec& kernel, const std::optional<Config>& base) {
@@ -166,7 +191,9 @@ class Tuner {
       const Selection& first = own.front();
       const auto replaces = [&](const Selection& entry) {
         if (entry.gpu != first.gpu || entry.kernel != first.kernel) return false;
-        return entry.fingerprint == first.fingerprint || is_stale(entry, source_, settings_);
+        return entry.fingerprint == first.fingerprint ||
+               (lacks_envelope(entry) && entry.fingerprint.code == first.fingerprint.code) ||
+               is_stale(entry, source_, settings_);
       };
       const auto outranks = [&](const Selection& entry) {
         return replaces(entry) && entry.timed && (!first.timed || (entry.verified && !first.verified));

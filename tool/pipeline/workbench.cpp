@@ -81,7 +81,7 @@ GpuGroup* Workbench::verifier_for(const model::Gpu& gpu) {
 
 worker::Prepare Workbench::prepare(const GpuGroup& workers, const Toolkit& toolkit, const Workload& workload) {
   const std::string source = fmt::format("{}{}{}", embedded("tool/core/element.hpp"),
-                                         embedded("tool/worker/comparison.hpp"), embedded("tool/worker/support.cu"));
+                                         embedded("tool/verify/comparison.hpp"), embedded("tool/worker/support.cu"));
   // Without fused multiply-adds, the GPU fills a buffer with exactly what the model reads from it.
   const Compiled support =
       compile(toolkit, {source, "", {fmt::format("-arch=sm_{}", workers.device().arch), "-std=c++17", "--fmad=false"}});

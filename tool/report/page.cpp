@@ -47,15 +47,26 @@ std::string overview(std::span<const Study> studies) {
   return html + "</table></section>\n";
 }
 
+/// Where the winner runs, and the finalists that were turned down, each with its counter-example.
+std::string remarks_of(const Study& study) {
+  std::string html;
+  for (const std::string& remark : study.remarks) html += "<li>" + escaped(remark);
+  for (const Trial& trial : study.trials)
+    if (!trial.ok() && trial.fidelity == Fidelity::confirmed)
+      html += fmt::format("<li><code>{}</code> was turned down: {}",
+                          escaped(config_text(study.parameters, trial.config)), escaped(trial.detail));
+  return html.empty() ? "" : "<ul class=remarks>" + html + "</ul>";
+}
+
 std::string section(const Study& study, size_t number) {
   const Verdict verdict = report::verdict_of(study);
-  return fmt::format(R"(<section id="study-{}"><h2>{} on {}</h2><p>{}{}</p><div class="figures">{}</div></section>)",
+  return fmt::format(R"(<section id="study-{}"><h2>{} on {}</h2><p>{}{}</p>{}<div class="figures">{}</div></section>)",
                      number, title_of(study.kernel, study.workload), escaped(study.gpu),
                      verdict.winner
                          ? "Best: <code>" + escaped(config_text(study.parameters, *verdict.winner)) + "</code>"
                          : "Nothing has won",
                      study.strategy.empty() ? "" : ", by strategy <code>" + escaped(study.strategy) + "</code>",
-                     report::figures_of(study));
+                     remarks_of(study), report::figures_of(study));
 }
 
 std::string matrix(const Portability& portability) {

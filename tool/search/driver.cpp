@@ -130,6 +130,13 @@ std::vector<Trial> Search::confirm(const std::vector<Config>& configs) {
   return trials;
 }
 
+void Search::turn_down(Trial trial) {
+  trial.fidelity = Fidelity::confirmed;
+  trial.seconds = elapsed();
+  state_.tried[{trial.fidelity, trial.config}] = trials_.size();
+  trials_.push_back(std::move(trial));
+}
+
 Trial Search::conclude(const Config& fallback, const std::function<bool(const Config&)>& eligible) {
   const Trial searched = standing(fallback);
   std::vector<Trial> contenders = ranking();

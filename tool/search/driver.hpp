@@ -46,6 +46,9 @@ class Search {
   /// Confirms configurations beside the default, if there is a rung for that, and gives the standing of each.
   std::vector<Trial> confirm(const std::vector<Config>& configs);
 
+  /// Records that a configuration has failed a check after its confirmation.
+  void turn_down(Trial trial);
+
   const std::vector<Trial>& trials() const { return trials_; }
   /// The most faithful trial of a configuration, up to `limit`.
   const Trial* find(const Config& config, Fidelity limit = Fidelity::confirmed) const;

@@ -129,14 +129,21 @@ std::optional<Trial> Cache::measurement(const std::string& key) {
     Statement query(database, "SELECT status, time_ms, noise_ms, detail FROM measurements WHERE key = ?");
     const std::optional<Status> status = query.bind(key).step() ? status_named(query.bytes(0)) : std::nullopt;
     if (!status) return std::nullopt;
-    return Trial{{}, Fidelity::measured, *status, query.real(1), query.real(2), *status == Status::ok, query.bytes(3)};
+    Trial trial{{}, Fidelity::measured, *status, query.real(1), query.real(2), *status == Status::ok, query.bytes(3)};
+    if (*status == Status::inexact) std::swap(trial.rtol, trial.noise_ms);
+    return trial;
   });
 }
 
 void Cache::put_measurement(const std::string& key, const Trial& trial) {
   guarded([&](sqlite3* database) {
     Statement insert(database, "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, ?)");
-    insert.bind(key).bind(to_string(trial.status)).bind(trial.time_ms).bind(trial.noise_ms).bind(trial.detail).step();
+    insert.bind(key)
+        .bind(to_string(trial.status))
+        .bind(trial.time_ms)
+        .bind(trial.status == Status::inexact ? trial.rtol : trial.noise_ms)
+        .bind(trial.detail)
+        .step();
   });
 }
 

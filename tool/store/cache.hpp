@@ -2,7 +2,7 @@
 //
 // It is one SQLite file. Version 1, kept in `user_version`, has the tables
 //   compilations(key, result)   measurements(key, status, time_ms, noise_ms, detail)   studies(key, study)
-// of which the last is added to a file that lacks it.
+// of which the last is added to a file that lacks it. For an inexact trial, `noise_ms` holds its `rtol`.
 #pragma once
 
 #include <memory>

@@ -11,20 +11,34 @@
 namespace winnow {
 namespace {
 
-/// A file that uses nothing of version 2 is written as version 1, which more releases read.
-constexpr int kVersion = 2;
+/// A file is written in the earliest version that can hold it, which more releases read.
+constexpr int kVersion = 3;
 constexpr const char* kWayOut = "restore the file from version control, or delete it to tune again";
 
+Guards guards_in(const Json& json) {
+  Guards guards;
+  for (const std::string& guard : json.at("guards").get<std::vector<std::string>>())
+    guards.conditions.push_back(parse_expression(guard));
+  guards.alignment = json.at("alignment").get<std::map<std::string, int>>();
+  const Json extents = json.value("extents", Json::object());
+  for (const auto& [pointer, extent] : extents.items())
+    guards.extents[pointer] = {extent.value("before", int64_t{0}),
+                               parse_expression(extent.at("bytes").get<std::string>()), extent.at("written")};
+  guards.may_be_same = json.value("may_be_same", std::vector<PointerPair>());
+  return guards;
+}
+
 Selection read_entry(const Json& json) {
-  Selection entry{json.value("target", ""),
-                  json.at("file"),
-                  json.at("kernel"),
-                  json.at("fingerprint"),
-                  json.at("gpu"),
-                  json.at("device"),
-                  json.at("arch"),
-                  bindings_in(json.at("workload")),
-                  bindings_in(json.at("config"))};
+  Selection entry{
+      json.value("target", ""),
+      json.at("file"),
+      json.at("kernel"),
+      {json.value("fingerprint_version", 1), json.at("fingerprint"), json.value("fingerprint_conditions", "")},
+      json.at("gpu"),
+      json.at("device"),
+      json.at("arch"),
+      bindings_in(json.at("workload")),
+      bindings_in(json.at("config"))};
   const std::string source = json.at("source");
   entry.source = source == "measured"    ? Selection::Source::measured
                  : source == "predicted" ? Selection::Source::predicted
@@ -35,17 +49,18 @@ Selection read_entry(const Json& json) {
   entry.verified = json.at("verified");
   entry.time_ms = json.at("time_ms");
   entry.default_ms = json.at("default_ms");
-  for (const std::string& guard : json.at("guards").get<std::vector<std::string>>())
-    entry.guards.conditions.push_back(parse_expression(guard));
-  entry.guards.alignment = json.at("alignment").get<std::map<std::string, int>>();
+  if (entry.fingerprint.version < 1 || entry.fingerprint.version > Fingerprint::kVersion)
+    throw std::invalid_argument(
+        fmt::format("its fingerprint has version {}, which needs a newer Winnow", entry.fingerprint.version));
+  entry.guards = guards_in(json);
+  if (json.contains("evidence"))
+    entry.evidence = {json["evidence"].at("probes"), json["evidence"].value("unfollowed", "")};
   entry.toolkit = json.at("toolkit");
   entry.candidate = json.value("candidate", false);
   return entry;
 }
 
 Json entry_json(const Selection& entry) {
-  Json guards = Json::array();
-  for (const Expr& condition : entry.guards.conditions) guards.push_back(to_string(condition));
   Json json = {{"file", entry.file},
                {"kernel", entry.kernel},
                {"gpu", entry.gpu},
@@ -55,13 +70,14 @@ Json entry_json(const Selection& entry) {
                {"timed", entry.timed},
                {"verified", entry.verified},
                {"time_ms", rounded(entry.time_ms)},
-               {"default_ms", rounded(entry.default_ms)},
-               {"guards", guards},
-               {"alignment", entry.guards.alignment},
-               {"arch", entry.arch},
+               {"default_ms", rounded(entry.default_ms)}};
+  json.update(envelope_json(entry));
+  json.update({{"arch", entry.arch},
                {"device", entry.device},
                {"toolkit", entry.toolkit},
-               {"fingerprint", entry.fingerprint}};
+               {"fingerprint", entry.fingerprint.code}});
+  if (entry.fingerprint.version > 1) json["fingerprint_version"] = entry.fingerprint.version;
+  if (!entry.fingerprint.conditions.empty()) json["fingerprint_conditions"] = entry.fingerprint.conditions;
   if (!entry.target.empty()) json["target"] = entry.target;
   if (entry.candidate) json["candidate"] = true;
   return json;
@@ -98,6 +114,21 @@ Json program_json(const ProgramSelection& program) {
 }
 
 }  // namespace
+
+Json envelope_json(const Selection& entry) {
+  const Guards& guards = entry.guards;
+  Json json = {{"guards", Json::array()}, {"alignment", guards.alignment}};
+  for (const Expr& condition : guards.conditions) json["guards"].push_back(to_string(condition));
+  for (const auto& [pointer, extent] : guards.extents) {
+    Json& own = json["extents"][pointer] = {{"bytes", to_string(extent.bytes)}, {"written", extent.written}};
+    if (extent.before != 0) own["before"] = extent.before;
+  }
+  for (const auto& [first, second] : guards.may_be_same) json["may_be_same"].push_back(Json::array({first, second}));
+  if (entry.evidence) json["evidence"]["probes"] = entry.evidence->probes;
+  if (entry.evidence && !entry.evidence->unfollowed.empty())
+    json["evidence"]["unfollowed"] = entry.evidence->unfollowed;
+  return json;
+}
 
 Lock read_lock(const fs::path& path) {
   if (!fs::exists(path)) return {};
@@ -154,7 +185,9 @@ std::string format_lock(Lock lock) {
   std::ranges::sort(lock.programs, {}, [](const ProgramSelection& some) { return std::tie(some.name, some.gpu); });
   const bool plain =
       lock.fixed.empty() && lock.programs.empty() && std::ranges::none_of(lock.entries, &Selection::candidate);
-  Json json = {{"version", plain ? 1 : kVersion}, {"entries", Json::array()}};
+  const bool has_envelopes =
+      std::ranges::any_of(lock.entries, [](const Selection& entry) { return entry.fingerprint.version > 1; });
+  Json json = {{"version", has_envelopes ? kVersion : plain ? 1 : 2}, {"entries", Json::array()}};
   for (const Selection& entry : lock.entries) json["entries"].push_back(entry_json(entry));
   for (const FixedTunable& fixed : lock.fixed) json["fixed"].push_back(fixed_json(fixed));
   for (const ProgramSelection& program : lock.programs) json["programs"].push_back(program_json(program));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/selection.hpp"
+#include "store/json.hpp"
 #include "support/files.hpp"
 
 namespace winnow {
@@ -16,6 +17,9 @@ struct Lock {
 Lock read_lock(const fs::path& path);
 
 std::string format_lock(Lock lock);
+
+/// The members of an entry that say where it runs, and on what evidence.
+Json envelope_json(const Selection& entry);
 
 enum class LockTime {
   now,

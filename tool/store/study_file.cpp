@@ -7,7 +7,8 @@
 namespace winnow {
 namespace {
 
-constexpr int kVersion = 1;
+/// Version 1 lacks remarks and inexact trials. A file that has neither is written as that.
+constexpr int kVersion = 2;
 
 Json trial_json(const Trial& trial) {
   Json json = {{"config", trial.config}, {"stage", to_string(trial.fidelity)}, {"status", to_string(trial.status)}};
@@ -44,6 +45,7 @@ Json study_json(const Study& study) {
   for (const Expr& constraint : study.constraints.value_or(std::vector<Expr>()))
     json["constraints"].push_back(to_string(constraint));
   if (study.winner) json["winner"] = *study.winner;
+  if (!study.remarks.empty()) json["remarks"] = study.remarks;
   json["trials"] = Json::array();
   for (const Trial& trial : study.trials) json["trials"].push_back(trial_json(trial));
   return json;
@@ -97,6 +99,7 @@ Study study_in(const Json& json) {
   for (const std::string constraint : json.value("constraints", Json::array()))
     study.constraints->push_back(parse_expression(constraint));
   if (json.contains("winner")) study.winner = config_in(json["winner"], study.parameters);
+  study.remarks = json.value("remarks", std::vector<std::string>());
   for (const Json& trial : json.at("trials")) study.trials.push_back(trial_in(trial, study.parameters));
   return study;
 }
@@ -106,14 +109,17 @@ Study study_in(const Json& json) {
 std::string format_studies(std::span<const Study> studies) {
   std::vector<std::string> lines;
   for (const Study& study : studies) lines.push_back(line_of(study_json(study)));
-  return fmt::format("{{\"version\": {}, \"studies\": [\n{}\n]}}\n", kVersion, fmt::join(lines, ",\n"));
+  const bool is_plain = std::ranges::all_of(studies, [](const Study& study) {
+    return study.remarks.empty() && std::ranges::count(study.trials, Status::inexact, &Trial::status) == 0;
+  });
+  return fmt::format("{{\"version\": {}, \"studies\": [\n{}\n]}}\n", is_plain ? 1 : kVersion, fmt::join(lines, ",\n"));
 }
 
 std::vector<Study> studies_in(const Json& file) {
-  if (file.at("version") != kVersion)
+  if (file.at("version") != 1 && file.at("version") != kVersion)
     fail_input({},
-               fmt::format("these studies have version {}, and this Winnow reads version {}", line_of(file["version"]),
-                           kVersion),
+               fmt::format("these studies have version {}, and this Winnow reads up to version {}",
+                           line_of(file["version"]), kVersion),
                "use a newer Winnow");
   std::vector<Study> studies;
   std::ranges::transform(file.at("studies"), std::back_inserter(studies), study_in);

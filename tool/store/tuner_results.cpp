@@ -12,6 +12,7 @@ constexpr auto kInvalidities = std::to_array<std::pair<std::string_view, Status>
     {"timeout", Status::timed_out},
     {"compile", Status::compile_failed},
     {"correctness", Status::wrong_result},
+    {"correctness", Status::inexact},
     {"runtime", Status::launch_failed},
     {"runtime", Status::out_of_bounds},
     {"runtime", Status::faulted},

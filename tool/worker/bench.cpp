@@ -4,11 +4,14 @@
 #include <utility>
 
 #include "core/sampling.hpp"
+#include "support/clock.hpp"
 
 namespace winnow::worker {
 namespace {
 
 constexpr int kBatch = 5, kMostWarmUps = 20;
+/// Two runs of a sum by atomics often agree by chance, so the default is run this many times more.
+constexpr int kRepetitions = 6;
 
 /// These leave the context as it was.
 bool is_refusal(CUresult result) {
@@ -73,6 +76,8 @@ class Bench::Loaded {
     check(driver().cuLaunchKernelEx(&config, function_, pointers.data(), nullptr));
   }
 
+  void profile_next_run() const { profiles_ = true; }
+
   /// Runs once, and leaves what it wrote to device variables in their buffers.
   void run(double deadline_seconds) const {
     if (invocation_.shared_bytes > 0)
@@ -81,8 +86,16 @@ class Bench::Loaded {
     constexpr int64_t kPortableCluster = 8;
     if (invocation_.cluster[0] * invocation_.cluster[1] * invocation_.cluster[2] > kPortableCluster)
       check(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-    launch();
-    device_.finish(deadline_seconds);
+    const bool profiled = std::exchange(profiles_, false);
+    if (profiled) driver().cuProfilerStart();
+    try {
+      launch();
+      device_.finish(deadline_seconds);
+    } catch (const DriverError&) {
+      if (profiled) driver().cuProfilerStop();
+      throw;
+    }
+    if (profiled) driver().cuProfilerStop();
     for (const auto& [buffer, variable] : mirrors_) copy(buffers_.address(buffer), variable.address, variable.size);
   }
 
@@ -112,49 +125,91 @@ class Bench::Loaded {
   CUfunction function_;
   std::vector<std::string> parameters_;
   std::vector<std::pair<size_t, Variable>> mirrors_;
+  mutable bool profiles_ = false;
 };
 
-// A second launch on top of the first shows whether outputs must be restored between timings. A third, from the
-// start, shows whether the default can be told from itself at all.
-void Bench::make_reference(const Loaded& kernel, const Run& request, Outcome& outcome) {
-  if (!buffers_.keep_as_reference()) {
-    outcome = {
-        Status::wrong_result, "it changes no buffer that is compared, so there is nothing to verify variants by", {}};
-    return;
-  }
-  kernel.run(request.deadline_seconds);
-  in_place_ = buffers_.mismatch().has_value();
-  if (!in_place_) return;
+Outcome Bench::run_afresh(const Loaded& kernel, double deadline_seconds) {
   buffers_.restore(false);
   kernel.reset_variables();
-  kernel.run(request.deadline_seconds);
-  if (const std::optional<std::string> mismatch = buffers_.mismatch())
-    outcome = {Status::wrong_result, "two runs of it differ: " + *mismatch, {}};
-}
-
-Outcome Bench::verify(const Loaded& kernel, const Run& request) {
-  if (request.check == Run::Check::make_reference) kernel.keep_declared_values();
-  buffers_.restore(false);
-  kernel.reset_variables();
+  device_.finish();
+  const Stopwatch clock;
   try {
-    // Under `ncu --profile-from-start off`, this is the one launch of each variant that is profiled.
-    driver().cuProfilerStart();
-    kernel.run(request.deadline_seconds);
-    driver().cuProfilerStop();
+    kernel.run(deadline_seconds);
   } catch (const DriverError& error) {
-    driver().cuProfilerStop();
     if (!is_refusal(error.result)) throw;
     return {Status::launch_failed, error.what(), {}};
   }
-  Outcome outcome;
-  if (request.check == Run::Check::none) return outcome;
+  const double milliseconds = 1000 * clock.seconds();
   if (const std::optional<std::string> damage = buffers_.damaged_guard_zone())
     return {Status::out_of_bounds, *damage, {}};
-  if (request.check == Run::Check::make_reference)
-    make_reference(kernel, request, outcome);
-  else if (const std::optional<std::string> mismatch = buffers_.mismatch())
-    outcome = {Status::wrong_result, *mismatch, {}};
-  return outcome;
+  return {.samples_ms = {milliseconds}};
+}
+
+Outcome Bench::make_reference(const Loaded& kernel, double deadline_seconds) {
+  kernel.keep_declared_values();
+  Outcome outcome = run_afresh(kernel, deadline_seconds);
+  if (outcome.status != Status::ok) return outcome;
+  buffers_.keep_as_reference();
+  const Judge::Survey survey = judge_.survey();
+  outcome.informative = survey.informative;
+  if (survey.changes) return outcome;
+  return {Status::wrong_result, "it changes no buffer that is compared, so there is nothing to verify variants by", {}};
+}
+
+// A second launch on top of the first shows which buffers are updated in place. More, from the start, show whether the
+// default repeats its own bits.
+Outcome Bench::study_reference(const Loaded& kernel, double deadline_seconds) {
+  kernel.run(deadline_seconds);
+  judge_.note_second_run();
+  const int repetitions = judge_.updates_in_place() ? kRepetitions : 0;
+  for (int i = 0; i < repetitions; ++i) {
+    run_afresh(kernel, deadline_seconds);
+    if (const std::optional<std::string> mismatch = judge_.note_repetition())
+      return {Status::wrong_result, "two runs of it differ: " + *mismatch, {}};
+  }
+  return {.spread = judge_.spread()};
+}
+
+Outcome Bench::verify(const Loaded& kernel, const Run& request) {
+  // Under `ncu --profile-from-start off`, this is the one launch of each variant that is profiled.
+  kernel.profile_next_run();
+  const bool is_reference = request.check == Run::Check::make_reference;
+  Outcome outcome =
+      is_reference ? make_reference(kernel, request.deadline_seconds) : run_afresh(kernel, request.deadline_seconds);
+  outcome.samples_ms.clear();
+  if (outcome.status != Status::ok || request.check == Run::Check::none) return outcome;
+  return is_reference ? study_reference(kernel, request.deadline_seconds) : judge_.verdict();
+}
+
+// Most probes end with the same bits, so the default is studied only if they do not.
+void Bench::compare(const Probe& request, Kernels& kernels, std::vector<Outcome>& outcomes) {
+  const double deadline = request.deadline_seconds;
+  const Loaded& reference = kernels.emplace_back(device_, buffers_, request.reference);
+  outcomes = {make_reference(reference, deadline)};
+  if (outcomes.front().status != Status::ok) return;
+  current_ = 1;
+  const Loaded& variant = kernels.emplace_back(device_, buffers_, request.variant);
+  const auto judge_variant = [&] {
+    const Outcome outcome = run_afresh(variant, deadline);
+    return outcome.status == Status::ok ? judge_.verdict() : outcome;
+  };
+  Outcome outcome = judge_variant();
+  if (outcome.status == Status::wrong_result || outcome.status == Status::inexact) {
+    current_ = 0;
+    run_afresh(reference, deadline);
+    const Outcome studied = study_reference(reference, deadline);
+    outcomes.front().spread = studied.spread;
+    if (studied.status != Status::ok) {
+      outcomes = {studied};
+      return;
+    }
+    current_ = 1;
+    // A variant that differs only at times must not get a second chance.
+    if (const Outcome again = judge_variant();
+        again.status != Status::ok || studied.spread > 0 || request.workload.tolerance.is_given())
+      outcome = again;
+  }
+  outcomes.push_back(outcome);
 }
 
 std::vector<double> Bench::time_batch(const Loaded& kernel, const Run& request, int count) {
@@ -162,8 +217,8 @@ std::vector<double> Bench::time_batch(const Loaded& kernel, const Run& request, 
   events.reserve(count);
   for (int i = 0; i < count; ++i) events.emplace_back(make_event(), make_event());
   const auto reset = [&] {
-    if (in_place_) buffers_.restore(true);
-    if (in_place_) kernel.reset_variables();
+    if (judge_.updates_in_place()) buffers_.restore(true);
+    if (judge_.updates_in_place()) kernel.reset_variables();
     if (request.flush_l2) buffers_.flush_l2();
   };
   // Once before the stream is blocked: the first use of anything may load code, which waits for the GPU.
@@ -189,7 +244,8 @@ std::vector<double> Bench::time_batch(const Loaded& kernel, const Run& request, 
 void Bench::time(const std::deque<Loaded>& kernels, const Run& request, std::vector<Outcome>& outcomes) {
   const auto for_each_good = [&](const auto& visit) {
     for (current_ = 0; current_ < kernels.size(); ++current_)
-      if (outcomes[current_].status == Status::ok) visit(kernels[current_], outcomes[current_].samples_ms);
+      if (outcomes[current_].status == Status::ok || outcomes[current_].status == Status::inexact)
+        visit(kernels[current_], outcomes[current_].samples_ms);
   };
   for_each_good([&](const Loaded& kernel, std::vector<double>& samples) {
     samples = time_batch(kernel, request, 3);
@@ -212,7 +268,7 @@ void Bench::time(const std::deque<Loaded>& kernels, const Run& request, std::vec
   }
 }
 
-Reply Bench::run(const Run& request) {
+Reply Bench::guarded(const std::function<void(Kernels&, std::vector<Outcome>&)>& work) {
   Reply reply;
   // After a fault or a hang, unloading a module would fail or never return, and the process is about to be killed.
   auto kernels = std::make_unique<std::deque<Loaded>>();
@@ -223,14 +279,35 @@ Reply Bench::run(const Run& request) {
     static_cast<void>(kernels.release());  // NOLINT(bugprone-unused-return-value)
   };
   try {
-    for (current_ = 0; current_ < request.launches.size(); ++current_)
-      reply.outcomes.push_back(verify(kernels->emplace_back(device_, buffers_, request.launches[current_]), request));
-    if (request.samples > 0) time(*kernels, request, reply.outcomes);
+    work(*kernels, reply.outcomes);
   } catch (const Hang& hang) {
     blame(Status::timed_out, hang.what());
   } catch (const DriverError& error) {
     blame(error.result == CUDA_ERROR_ILLEGAL_ADDRESS ? Status::out_of_bounds : Status::faulted, error.what());
   }
+  return reply;
+}
+
+Reply Bench::run(const Run& request) {
+  return guarded([&](Kernels& kernels, std::vector<Outcome>& outcomes) {
+    for (current_ = 0; current_ < request.launches.size(); ++current_)
+      outcomes.push_back(verify(kernels.emplace_back(device_, buffers_, request.launches[current_]), request));
+    if (request.samples > 0) time(kernels, request, outcomes);
+  });
+}
+
+Reply Bench::probe(Device& device, const Probe& request) {
+  std::unique_ptr<Bench> bench;
+  try {
+    bench = std::make_unique<Bench>(device, request.workload);
+  } catch (const DriverError& error) {
+    if (!is_refusal(error.result)) throw;
+    return {.outcomes = {{Status::launch_failed, error.what(), {}}}};
+  }
+  const Reply reply = bench->guarded(
+      [&](Kernels& kernels, std::vector<Outcome>& outcomes) { bench->compare(request, kernels, outcomes); });
+  // Freeing memory would wait for a kernel that hangs.
+  if (reply.spent) static_cast<void>(bench.release());  // NOLINT(bugprone-unused-return-value)
   return reply;
 }
 

@@ -1,26 +1,35 @@
 // Checks and times launches on one workload.
 #pragma once
 
-#include "worker/buffers.hpp"
+#include "worker/judge.hpp"
 
 namespace winnow::worker {
 
 class Bench {
  public:
-  Bench(Device& device, const Prepare& request) : device_(device), buffers_(device, request) {}
+  Bench(Device& device, const Prepare& request)
+      : device_(device), buffers_(device, request), judge_(buffers_, request.tolerance) {}
   Reply run(const Run& request);
+  static Reply probe(Device& device, const Probe& request);
 
  private:
   class Loaded;
+  using Kernels = std::deque<Loaded>;
+  /// Turns a fault or a hang during `work` into the outcome of the launch that is to blame.
+  Reply guarded(const std::function<void(Kernels&, std::vector<Outcome>&)>& work);
+  /// One launch from the initial contents. It is good if it could start, and stayed within its buffers.
+  Outcome run_afresh(const Loaded& kernel, double deadline_seconds);
+  Outcome make_reference(const Loaded& kernel, double deadline_seconds);
+  Outcome study_reference(const Loaded& kernel, double deadline_seconds);
   Outcome verify(const Loaded& kernel, const Run& request);
-  void make_reference(const Loaded& kernel, const Run& request, Outcome& outcome);
+  void compare(const Probe& request, Kernels& kernels, std::vector<Outcome>& outcomes);
   std::vector<double> time_batch(const Loaded& kernel, const Run& request, int count);
   void time(const std::deque<Loaded>& kernels, const Run& request, std::vector<Outcome>& outcomes);
 
   Device& device_;
   Buffers buffers_;
-  bool in_place_ = false;  ///< Whether a launch's result depends on what the last one left behind.
-  size_t current_ = 0;     ///< The launch that is on the GPU, and to blame for a fault.
+  Judge judge_;
+  size_t current_ = 0;  ///< The launch that is on the GPU, and to blame for a fault.
 };
 
 }  // namespace winnow::worker

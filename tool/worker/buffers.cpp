@@ -15,17 +15,13 @@ constexpr unsigned kBlocks = 1024, kThreads = 256;
 
 size_t words_of(size_t bytes) { return (bytes + kWord - 1) / kWord; }
 
-Strided strided(const Buffer& buffer, const Field& field) {
+}  // namespace
+
+using verify::Findings;
+
+verify::Strided strided(const Buffer& buffer, const Field& field) {
   return {buffer.count * field.count, buffer.layout.size, field.offset, field.count, field.type};
 }
-
-std::string text_of(ScalarType type, Bits bits) {
-  const int unused = 64 - 8 * size_of(type);
-  if (is_real(type)) return fmt::format("{:.7g}", decode_real(type, bits));
-  return is_signed(type) ? std::to_string(static_cast<int64_t>(bits << unused) >> unused) : std::to_string(bits);
-}
-
-}  // namespace
 
 // All three copies have the same layout, guard zones included, so that they can be compared word by word.
 Buffers::OnDevice::OnDevice(const Buffer& buffer)
@@ -49,21 +45,31 @@ Findings Buffers::find(const char* kernel, Arguments... arguments) const {
 }
 
 Buffers::Buffers(const Device& device, const Prepare& request)
-    : device_(device),
-      support_(load_module(request.support_cubin)),
-      tolerance_(request.tolerance),
-      findings_(sizeof(Findings)) {
+    : device_(device), support_(load_module(request.support_cubin)), findings_(sizeof(Findings)) {
   for (const Buffer& buffer : request.buffers) {
     OnDevice& added = buffers_.emplace_back(buffer);
     const CUdeviceptr data = added.initial.address() + kGuardBytes;
     check(driver().cuMemsetD8Async(added.initial.address(), kGuardByte, added.initial.size(), device.stream()));
-    if (buffer.contents)
-      check(driver().cuMemcpyHtoDAsync(data, buffer.contents->data(), buffer.bytes(), device.stream()));
-    for (const Field& field : buffer.contents ? std::vector<Field>() : buffer.layout.fields)
-      launch("fill", data, strided(buffer, field), buffer.fill);
+    const bool keeps = buffer.contents != nullptr;
+    if (keeps) upload(buffer, data);
+    for (const Field& field : buffer.layout.fields)
+      if (!keeps || buffer.twist.kind != Twist::Kind::none)
+        launch("fill", data, strided(buffer, field), buffer.fill, buffer.twist, keeps);
     if (buffer.texture) added.texture.emplace(*buffer.texture, data, device.stream());
   }
   device.finish();
+}
+
+void Buffers::upload(const Buffer& buffer, CUdeviceptr data) const {
+  size_t done = std::min(buffer.contents->size(), buffer.bytes());
+  check(driver().cuMemcpyHtoDAsync(data, buffer.contents->data(), done, device_.stream()));
+  for (; done > 0 && done < buffer.bytes(); done *= 2)
+    check(driver().cuMemcpyDtoDAsync(data + done, data, std::min(done, buffer.bytes() - done), device_.stream()));
+}
+
+CUdeviceptr Buffers::reference_address(size_t index) const {
+  const OnDevice& buffer = buffers_.at(index);
+  return (buffer.reference ? *buffer.reference : buffer.initial).address() + kGuardBytes;
 }
 
 CUdeviceptr Buffers::address(size_t index) const { return buffers_.at(index).working.address() + kGuardBytes; }
@@ -90,28 +96,29 @@ void Buffers::flush_l2() {
   launch("evict", ballast_->address(), Bits{ballast_->size() / kWord}, findings_.address());
 }
 
-bool Buffers::keep_as_reference() {
-  bool compares_something = false;
+void Buffers::keep_as_reference() {
   for (size_t i = 0; i < buffers_.size(); ++i) {
     OnDevice& buffer = buffers_[i];
     buffer.reference.reset();
-    buffer.magnitudes.assign(buffer.described.layout.fields.size(), 0);
-    if (find("differ", address(i), initial_address(i), Bits{words_of(buffer.described.bytes())}, 0U).count == 0)
-      continue;
-    compares_something = compares_something || buffer.described.compared;
+    if (differing_words(i, initial_address(i)).count == 0) continue;
     buffer.reference.emplace(buffer.working.size());
     check(driver().cuMemcpyDtoDAsync(buffer.reference->address(), buffer.working.address(), buffer.working.size(),
                                      device_.stream()));
-    // The geometric mean, since a few huge values must not excuse errors in all the others.
-    for (size_t f = 0; const Field& field : buffer.described.layout.fields) {
-      const Findings found = is_real(field.type)
-                                 ? find("magnitude", address(i), initial_address(i), strided(buffer.described, field))
-                                 : Findings();
-      buffer.magnitudes[f++] = found.count > 0 ? std::exp2(found.sum / static_cast<double>(found.count)) : 0;
-    }
   }
   device_.finish();
-  return compares_something;
+}
+
+Findings Buffers::differing_words(size_t index, CUdeviceptr other) const {
+  return find("differ", address(index), other, Bits{words_of(described(index).bytes())}, 0U);
+}
+
+Findings Buffers::inspect(const verify::Inspection& how) const { return find("inspect", how); }
+
+Bits Buffers::read(CUdeviceptr address, int size) const {
+  Bits bits = 0;
+  check(driver().cuMemcpyDtoHAsync(&bits, address, size, device_.stream()));
+  device_.finish();
+  return bits;
 }
 
 std::optional<std::string> Buffers::damaged_guard_zone() const {
@@ -129,39 +136,6 @@ std::optional<std::string> Buffers::damaged_guard_zone() const {
     if (before || after || rest.find_first_not_of(static_cast<char>(kGuardByte)) != std::string::npos)
       return fmt::format("it writes {} '{}'", before ? "before the start of" : "past the end of",
                          buffer.described.name);
-  }
-  return std::nullopt;
-}
-
-std::string Buffers::describe_mismatch(const OnDevice& buffer, const Field& field, const Findings& found) const {
-  Bits got = 0, wanted = 0;
-  const CUdeviceptr expected = (buffer.reference ? *buffer.reference : buffer.initial).address();
-  check(driver().cuMemcpyDtoHAsync(&got, buffer.working.address() + kGuardBytes + found.first, size_of(field.type),
-                                   device_.stream()));
-  check(
-      driver().cuMemcpyDtoHAsync(&wanted, expected + kGuardBytes + found.first, size_of(field.type), device_.stream()));
-  device_.finish();
-  return fmt::format("{}[{}] is {} instead of {} ({} value(s) differ)", buffer.described.name,
-                     found.first / buffer.described.layout.size, text_of(field.type, got), text_of(field.type, wanted),
-                     found.count);
-}
-
-std::optional<std::string> Buffers::mismatch() const {
-  for (size_t i = 0; i < buffers_.size(); ++i) {
-    const OnDevice& buffer = buffers_[i];
-    const CUdeviceptr expected = (buffer.reference ? *buffer.reference : buffer.initial).address() + kGuardBytes;
-    if (!buffer.described.compared ||
-        find("differ", address(i), expected, Bits{words_of(buffer.described.bytes())}, 0U).count == 0)
-      continue;
-    for (size_t f = 0; f < buffer.magnitudes.size(); ++f) {
-      const Field& field = buffer.described.layout.fields[f];
-      const double relative = tolerance_.relative.value_or(default_tolerance(field.type));
-      const double absolute =
-          tolerance_.absolute.value_or(std::min(relative, default_tolerance(field.type)) * buffer.magnitudes[f]);
-      const Findings found =
-          find("compare", address(i), expected, strided(buffer.described, field), relative, absolute);
-      if (found.count > 0) return describe_mismatch(buffer, field, found);
-    }
   }
   return std::nullopt;
 }

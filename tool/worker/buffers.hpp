@@ -4,7 +4,7 @@
 #include <deque>
 #include <optional>
 
-#include "worker/comparison.hpp"
+#include "verify/comparison.hpp"
 #include "worker/device.hpp"
 #include "worker/texture.hpp"
 
@@ -18,18 +18,22 @@ class Buffers {
   const Buffer& described(size_t index) const { return buffers_[index].described; }
   CUdeviceptr address(size_t index) const;
   CUdeviceptr initial_address(size_t index) const;
+  /// Of what the default leaves in the buffer.
+  CUdeviceptr reference_address(size_t index) const;
   /// What a kernel is given for it: an address, or a texture object.
   uint64_t handle(const Image::Pointer& pointer) const;
 
   /// Enqueues a return to the initial contents: of all buffers, or of those that the reference writes.
   void restore(bool only_outputs) const;
   void flush_l2();
-
-  /// Keeps the present contents as what other launches must produce. False if nothing that is compared has changed.
-  bool keep_as_reference();
-  /// These say what is wrong, if anything is.
+  /// Keeps the present contents as what other launches must produce.
+  void keep_as_reference();
+  /// The 16-byte words in which a buffer differs from the one at `other`.
+  verify::Findings differing_words(size_t index, CUdeviceptr other) const;
+  verify::Findings inspect(const verify::Inspection& how) const;
+  Bits read(CUdeviceptr address, int size) const;
+  /// Says which buffer's is damaged, if any.
   std::optional<std::string> damaged_guard_zone() const;
-  std::optional<std::string> mismatch() const;
 
  private:
   struct OnDevice {
@@ -37,22 +41,21 @@ class Buffers {
     Buffer described;
     IsolatedMemory working, initial;
     std::optional<IsolatedMemory> reference;  ///< Only where the reference changes it.
-    std::vector<double> magnitudes;           ///< Of each field of the reference.
     std::optional<TextureObject> texture;
   };
-
   template <class... Arguments>
   void launch(const char* kernel, Arguments... arguments) const;
   template <class... Arguments>
-  Findings find(const char* kernel, Arguments... arguments) const;
-  std::string describe_mismatch(const OnDevice& buffer, const Field& field, const Findings& found) const;
+  verify::Findings find(const char* kernel, Arguments... arguments) const;
+  void upload(const Buffer& buffer, CUdeviceptr data) const;
 
   const Device& device_;
   Module support_;
-  Tolerance tolerance_;
   IsolatedMemory findings_;
   std::deque<OnDevice> buffers_;
   std::optional<IsolatedMemory> ballast_;
 };
+
+verify::Strided strided(const Buffer& buffer, const Field& field);
 
 }  // namespace winnow::worker

@@ -26,6 +26,11 @@ class Session {
     return bench_ ? bench_->run(request) : Reply{.error = "no workload is prepared"};
   }
 
+  Reply operator()(const Probe& request) {
+    if (!device_) device_.emplace();
+    return Bench::probe(*device_, request);
+  }
+
  private:
   std::optional<Device> device_;
   std::optional<Bench> bench_;

@@ -21,6 +21,7 @@ std::optional<double> optional_of(const Json& json) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, offset, type, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, size, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, seed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Twist, kind, low, high, at, seed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Pointer, offset, buffer, displacement)
 
 void to_json(Json& json, const Image& image) {
@@ -31,9 +32,9 @@ void from_json(const Json& json, Image& image) {
 }
 
 void to_json(Json& json, const Buffer& buffer) {
-  json = {{"name", buffer.name},        {"layout", buffer.layout},     {"count", buffer.count},
-          {"fill", buffer.fill},        {"variable", buffer.variable}, {"as_declared", buffer.as_declared},
-          {"compared", buffer.compared}};
+  json = {{"name", buffer.name},         {"layout", buffer.layout},     {"count", buffer.count},
+          {"fill", buffer.fill},         {"variable", buffer.variable}, {"as_declared", buffer.as_declared},
+          {"compared", buffer.compared}, {"twist", buffer.twist}};
   if (buffer.texture) json["texture"] = *buffer.texture;
   if (buffer.contents) json["contents"] = bytes(*buffer.contents);
 }
@@ -41,6 +42,7 @@ void to_json(Json& json, const Buffer& buffer) {
 void from_json(const Json& json, Buffer& buffer) {
   buffer = {json.at("name"), json.at("layout"),   json.at("count"),       json.at("fill"),
             nullptr,         json.at("variable"), json.at("as_declared"), json.at("compared")};
+  buffer.twist = json.at("twist");
   if (json.contains("texture")) buffer.texture = json["texture"].get<Texture>();
   if (json.contains("contents")) buffer.contents = std::make_shared<std::string>(bytes_of(json["contents"]));
 }
@@ -60,10 +62,23 @@ void from_json(const Json& json, Launchable& launch) {
   launch = {bytes_of(json.at("cubin")), json.at("kernel"), json.at("symbols"), json.at("invocation")};
 }
 
+void to_json(Json& json, const Prepare& prepare) {
+  json = {{"support_cubin", bytes(prepare.support_cubin)},
+          {"buffers", prepare.buffers},
+          {"rtol", or_null(prepare.tolerance.relative)},
+          {"atol", or_null(prepare.tolerance.absolute)}};
+}
+void from_json(const Json& json, Prepare& prepare) {
+  prepare = {bytes_of(json.at("support_cubin")),
+             json.at("buffers"),
+             {optional_of(json.at("rtol")), optional_of(json.at("atol"))}};
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, workload, reference, variant, deadline_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subject, kernel, config, scalars)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, launches, check, samples, flush_l2, deadline_seconds, hopeless_ms, subject)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, name, uuid, arch, facts, count, replayed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, detail, samples_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, detail, samples_ms, rtol, spread, informative)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, spent, device, outcomes)
 
 namespace {
@@ -92,13 +107,9 @@ auto unpack(const std::string& message, const Read& read) {
 
 std::string encode(const Request& request) {
   if (const auto* run = std::get_if<Run>(&request)) return pack({{"run", *run}});
-  const auto* prepare = std::get_if<Prepare>(&request);
-  if (!prepare) return pack({{"describe", true}});
-  return pack({{"prepare",
-                {{"support_cubin", bytes(prepare->support_cubin)},
-                 {"buffers", prepare->buffers},
-                 {"rtol", or_null(prepare->tolerance.relative)},
-                 {"atol", or_null(prepare->tolerance.absolute)}}}});
+  if (const auto* prepare = std::get_if<Prepare>(&request)) return pack({{"prepare", *prepare}});
+  if (const auto* probe = std::get_if<Probe>(&request)) return pack({{"probe", *probe}});
+  return pack({{"describe", true}});
 }
 
 std::string encode(const Reply& reply) { return pack(reply); }
@@ -107,10 +118,8 @@ Request decode_request(const std::string& message) {
   return unpack(message, [](const Json& json) -> Request {
     if (json.contains("run")) return json["run"].get<Run>();
     if (json.contains("describe")) return Describe();
-    const Json& prepare = json.at("prepare");
-    return Prepare{bytes_of(prepare.at("support_cubin")),
-                   prepare.at("buffers"),
-                   {optional_of(prepare.at("rtol")), optional_of(prepare.at("atol"))}};
+    if (json.contains("probe")) return json["probe"].get<Probe>();
+    return json.at("prepare").get<Prepare>();
   });
 }
 

@@ -11,7 +11,7 @@
 
 namespace winnow::worker {
 
-inline constexpr int kProtocolVersion = 2;
+inline constexpr int kProtocolVersion = 3;
 
 struct Describe {};
 
@@ -46,7 +46,15 @@ struct Run {
   Subject subject;
 };
 
-using Request = std::variant<Describe, Prepare, Run>;
+/// Compares one launch with the default on a workload of its own, which is freed again. The workload that the worker
+/// holds stays. The reply has the default's outcome and, if that is good, the variant's.
+struct Probe {
+  Prepare workload;
+  Launchable reference, variant;
+  double deadline_seconds = 0;
+};
+
+using Request = std::variant<Describe, Prepare, Run, Probe>;
 
 struct DeviceFacts {
   std::string name, uuid;
@@ -60,6 +68,9 @@ struct Outcome {
   Status status = Status::ok;
   std::string detail;
   std::vector<double> samples_ms;
+  double rtol = 0;           ///< Of an inexact launch: the tolerance that would admit it.
+  double spread = 0;         ///< Of the default: how far its own runs differ, relative to their results.
+  bool informative = false;  ///< Of the default: some of its results are finite, and they are not all one value.
 };
 
 struct Reply {

@@ -12,6 +12,7 @@ class Replayer {
   Reply operator()(const Describe& /*request*/) const { return {.device = device_}; }
   Reply operator()(const Prepare& /*request*/) const { return {}; }
   Reply operator()(const Run& request);
+  Reply operator()(const Probe& /*request*/) const { return {.error = "a recording has no outputs to compare"}; }
 
  private:
   std::string recording_;

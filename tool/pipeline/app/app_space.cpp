@@ -149,7 +149,7 @@ void AppSpace::add_fixed(const AppRequest& request, const Lock& lock) {
 
 std::vector<std::pair<KernelChoice, std::vector<Selection>>> AppSpace::choices_in(const Lock& lock) const {
   const std::string& target = bench_.settings().target;
-  std::map<std::tuple<std::string, std::string, Bindings, std::string>, std::vector<Selection>> groups;
+  std::map<std::tuple<std::string, std::string, Bindings, Fingerprint>, std::vector<Selection>> groups;
   for (const Selection& entry : lock.entries)
     if (entry.gpu == gpu_ && (target.empty() || entry.target.empty() || entry.target == target))
       groups[{entry.file, entry.kernel, entry.workload, entry.fingerprint}].push_back(entry);

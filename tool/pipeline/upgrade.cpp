@@ -1,0 +1,107 @@
+#include "pipeline/upgrade.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "pipeline/generation.hpp"
+#include "pipeline/verification.hpp"
+#include "store/lock_file.hpp"
+
+namespace winnow {
+namespace {
+
+verify::Verdict verify_again(Scenario& scenario, Confirmer& confirmer, const Config& config) {
+  const Trial trial =
+      confirmer.evaluate(std::vector{default_config(scenario.kernel), config}, Fidelity::confirmed).back();
+  if (trial.ok()) return verify_variant(scenario, config, &confirmer);
+  return {.counter_example = trial.detail, .rtol = trial.rtol};
+}
+
+/// None for a candidate that has failed.
+std::optional<Selection> upgraded(Scenario& scenario, Confirmer& confirmer, Selection entry) {
+  const KernelSpec& kernel = scenario.kernel;
+  const Config defaults = default_config(kernel),
+               config = with_permitted_values(kernel, config_in(entry, kernel, scenario.bench.settings().lock));
+  entry.fingerprint = scenario.source.fingerprint(kernel);
+  entry.guards = {};
+  entry.config = bindings_of(kernel, config);
+  const verify::Verdict verdict = config == defaults ? verify::Verdict() : verify_again(scenario, confirmer, config);
+  const std::string name = fmt::format("the entry for {}, {},", scenario.label(), to_string(entry.config));
+  if (verdict.guards) {
+    entry.guards = *verdict.guards;
+    entry.evidence = verdict.evidence;
+    if (!entry.candidate)
+      scenario.bench.report({Severity::note, kernel.annotated, name + " has been checked again",
+                             fmt::format("it {}", fmt::join(remarks_on(entry), "; "))});
+    return entry;
+  }
+  if (config != defaults && entry.candidate) return std::nullopt;
+  if (config != defaults) {
+    const bool rounds = verdict.rtol > 0 && only_rounds_otherwise(scenario, config, verdict.rtol);
+    scenario.bench.report(
+        {Severity::warning, kernel.annotated,
+         fmt::format("{} {}, so the default runs: {}", name,
+                     rounds ? "rounds otherwise than the default" : "changes a result", verdict.counter_example),
+         rounds ? "to accept that rounding, add " + clause_admitting(verdict.rtol)
+                : "run winnow tune to look for another variant"});
+  }
+  entry.config = bindings_of(kernel, defaults);
+  entry.source = Selection::Source::fallback;
+  entry.time_ms = entry.default_ms;
+  return entry;
+}
+
+}  // namespace
+
+Selection confined_to_tuned_size(Workbench& bench, const KernelSpec& kernel, Selection entry) {
+  if (!lacks_envelope(entry) || entry.source == Selection::Source::fallback) return entry;
+  const Names scalars = launch_scalars(kernel);
+  for (const auto& [name, value] : entry.workload)
+    if (scalars.contains(name) && !value.is_real()) entry.guards.conditions.push_back(equals(Expr::name(name), value));
+  entry.guards.conditions = simplified(entry.guards.conditions);
+  const Location where = {kernel.annotated.file, kernel.annotated.line};
+  bench.report({Severity::note, where,
+                fmt::format("the entry for '{}' on {} is from an earlier Winnow, so it runs only at its tuned size",
+                            entry.kernel, entry.gpu),
+                "build once on a machine with a GPU, which checks and widens it without a new search"});
+  for (const Tunable& tunable : kernel.tunables)
+    if (tunable.escape && entry.config.contains(tunable.name) &&
+        entry.config.at(tunable.name) != Value(tunable.default_value))
+      bench.report({Severity::warning, where,
+                    fmt::format("the entry for '{}' gives '{}' a new value for the whole build, so it is not used",
+                                entry.kernel, tunable.name),
+                    ways_to_change(tunable)});
+  return entry;
+}
+
+void upgrade_entries(Workbench& bench, Source& source, size_t kernel_index, const model::Gpu& gpu) {
+  const auto is_due = [&](const Selection& entry) {
+    return lacks_envelope(entry) && entry.verified && entry.gpu == gpu.name && is_fresh(entry, source, kernel_index);
+  };
+  std::vector<Selection> due = read_lock(bench.settings().lock).entries, checked;
+  std::erase_if(due, std::not_fn(is_due));
+  GpuGroup* workers = due.empty() ? nullptr : bench.verifier_for(gpu);
+  if (!workers) return;
+  std::vector<Bindings> done;
+  for (size_t workload = 0; workload < source.analysis().kernels[kernel_index].workloads.size(); ++workload) {
+    Scenario scenario(bench, source, kernel_index, gpu, workload);
+    // Workloads that differ only in their data have shared one entry in the table.
+    if (std::ranges::count(done, scenario.sizes()) > 0) continue;
+    done.push_back(scenario.sizes());
+    Confirmer confirmer(scenario, *workers, false);
+    for (const Selection& entry : due)
+      if (std::optional<Selection> result =
+              entry.workload == scenario.sizes() ? upgraded(scenario, confirmer, entry) : std::nullopt)
+        checked.push_back(std::move(*result));
+  }
+  update_lock(bench.settings().lock, LockTime::unchanged, [&](Lock& lock) {
+    // Another job of this build may have been quicker.
+    if (std::erase_if(lock.entries, [&](const Selection& entry) {
+          return is_due(entry) && std::ranges::count(done, entry.workload) > 0;
+        }) > 0)
+      lock.entries.insert(lock.entries.end(), checked.begin(), checked.end());
+  });
+}
+
+}  // namespace winnow

@@ -1,0 +1,48 @@
+// The launches that a variant might be run at, as points of a space with an axis for each scalar that matters.
+#pragma once
+
+#include "verify/flow.hpp"
+
+namespace winnow::verify {
+
+/// One coordinate for each axis. That of a floating scalar is its rank among the values of its type.
+using Point = std::vector<int64_t>;
+
+struct Axis {
+  std::string name;
+  ScalarType type = ScalarType::i32;
+  int64_t tuned = 0;
+  bool is_size = false;  ///< A buffer's count or the geometry follows it.
+  /// Ascending: what the scalar may have to be a multiple of, or leave the tuned remainder by.
+  std::vector<int64_t> moduli;
+  int64_t period = 1;  ///< The least size that whole tiles of both kernels are likely to fill.
+
+  Value value_at(int64_t coordinate) const;
+  int64_t coordinate_of(Value value) const;
+  /// The ends of its type's finite range.
+  int64_t least() const;
+  int64_t most() const;
+};
+
+struct Domain {
+  std::vector<Axis> axes;
+  std::vector<Expr> requirements;  ///< Without which there is no launch, or the variant is not even tried.
+  std::vector<Expr> counts;        ///< Of the buffers.
+  std::vector<Comparison> comparisons;
+  double largest_volume = 0;
+
+  Point tuned() const;
+  Bindings values_at(const Point& point) const;
+  /// The elements of all buffers together.
+  double volume(const Point& point) const;
+};
+
+/// Gives the axes their moduli and periods, from what divides them in `expressions`, and from the `strides` of loops.
+void find_moduli(std::vector<Axis>& axes, std::span<const Expr> expressions, const std::set<int64_t>& strides);
+
+/// The coordinates on one axis at which a comparison turns, the others being those of `point`. Each is the first after
+/// the turn; where the difference passes through zero, so is the zero's successor.
+std::vector<int64_t> turning_points(const Domain& domain, const Comparison& comparison, const Point& point,
+                                    size_t axis);
+
+}  // namespace winnow::verify

@@ -1,0 +1,144 @@
+#include "verify/envelope.hpp"
+
+#include <algorithm>
+
+namespace winnow::verify {
+namespace {
+
+Expr at_least(const Expr& a, const Expr& b) { return Expr::make(Op::greater_equal, {a, b}); }
+
+/// What can be bounded: each scalar, and each count that several scalars make up.
+std::vector<Expr> quantities_of(const Domain& domain) {
+  std::vector<Expr> quantities;
+  quantities.reserve(domain.axes.size());
+  for (const Axis& axis : domain.axes) quantities.push_back(Expr::name(axis.name));
+  for (const Expr& count : domain.counts)
+    if (count.names().size() > 1 && std::ranges::count(quantities, count) == 0) quantities.push_back(count);
+  return quantities;
+}
+
+bool is_below(const Value& a, const Value& b) {
+  return a.is_real() || b.is_real() ? a.real() < b.real() : a.integer() < b.integer();
+}
+using Values = std::set<Value, decltype(&is_below)>;
+
+Values values_of(const Expr& quantity, const Domain& domain, const std::set<Point>& points) {
+  Values values(is_below);
+  for (const Point& point : points)
+    if (const std::optional<Value> value = quantity.evaluate(domain.values_at(point))) values.insert(*value);
+  return values;
+}
+
+/// The conditions that might explain a failure. Of two that explain as much, the earlier is the likelier.
+std::vector<Expr> candidates_for(const Domain& domain, const std::set<Point>& passed, const std::set<Point>& failed) {
+  std::vector<Expr> candidates;
+  // A single value is singled out only where the code does so.
+  for (size_t axis = 0; axis < domain.axes.size(); ++axis)
+    for (const Comparison& comparison : domain.comparisons) {
+      if (!comparison.uniform || !comparison.equality || comparison.difference.names().size() != 1) continue;
+      const std::vector<int64_t> turns = turning_points(domain, comparison, domain.tuned(), axis);
+      if (turns.size() == 2 && turns[0] + 1 == turns[1])
+        candidates.push_back(
+            Expr::make(Op::not_equal, {Expr::name(domain.axes[axis].name), domain.axes[axis].value_at(turns[0])}));
+    }
+  const size_t holes = candidates.size();
+  for (const Axis& axis : domain.axes)
+    for (const int64_t modulus : axis.moduli)
+      candidates.push_back(equals(Expr::name(axis.name) % modulus, axis.tuned % modulus));
+  // A bound stops at the last point that has passed.
+  for (const Expr& quantity : quantities_of(domain)) {
+    const Values good = values_of(quantity, domain, passed);
+    std::vector<Expr> bounds;
+    for (const Value& bad : values_of(quantity, domain, failed)) {
+      if (const auto below = good.lower_bound(bad); below != good.begin())
+        bounds.push_back(at_most(quantity, *std::prev(below)));
+      if (const auto above = good.upper_bound(bad); above != good.end() && quantity.op() == Op::name)
+        bounds.push_back(at_least(quantity, *above));
+    }
+    for (const Expr& bound : bounds)
+      if (std::ranges::count(candidates, bound) == 0) candidates.push_back(bound);
+  }
+  for (const Axis& first : domain.axes)
+    for (const Axis& second : domain.axes) {
+      if (&first == &second || is_real(first.type) || is_real(second.type)) continue;
+      const Expr a = Expr::name(first.name), b = Expr::name(second.name);
+      candidates.insert(candidates.end(),
+                        {at_most(a, b), Expr::make(Op::less, {a, b}), equals(a % b, 0), equals(a, b)});
+    }
+  std::rotate(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(holes), candidates.end());
+  const Bindings tuned = domain.values_at(domain.tuned());
+  std::erase_if(candidates, [&](const Expr& candidate) { return !candidate.holds(tuned); });
+  return candidates;
+}
+
+/// A candidate, with the numbers of the points that it rules out.
+struct Cut {
+  Expr condition;
+  std::vector<size_t> failures, passes;
+};
+
+std::vector<Bindings> values_at(const Domain& domain, const std::set<Point>& points) {
+  std::vector<Bindings> all;
+  all.reserve(points.size());
+  for (const Point& point : points) all.push_back(domain.values_at(point));
+  return all;
+}
+
+std::vector<size_t> ruled_out(const Expr& condition, std::span<const Bindings> points) {
+  std::vector<size_t> numbers;
+  for (size_t i = 0; i < points.size(); ++i)
+    if (!condition.holds(points[i])) numbers.push_back(i);
+  return numbers;
+}
+
+}  // namespace
+
+bool all_hold(std::span<const Expr> conditions, const Bindings& values) {
+  return std::ranges::all_of(conditions, [&](const Expr& condition) { return condition.holds(values); });
+}
+
+// A greedy cover of the failures, from which the conditions that later ones have made needless are then dropped.
+std::vector<Expr> explain_failures(const Domain& domain, const std::set<Point>& passed, const std::set<Point>& failed) {
+  if (failed.empty()) return {};
+  const std::vector<Bindings> good = values_at(domain, passed), bad = values_at(domain, failed);
+  std::vector<Cut> cuts;
+  for (const Expr& candidate : candidates_for(domain, passed, failed))
+    cuts.push_back({candidate, ruled_out(candidate, bad), ruled_out(candidate, good)});
+
+  std::vector<int> explained(bad.size()), given_up(good.size());
+  const auto fresh = [](const std::vector<size_t>& numbers, const std::vector<int>& counts) {
+    return static_cast<double>(std::ranges::count(numbers, 0, [&](size_t i) { return counts[i]; }));
+  };
+  const auto merit = [&](const Cut& cut) { return fresh(cut.failures, explained) / (1 + fresh(cut.passes, given_up)); };
+  std::vector<const Cut*> chosen;
+  while (!cuts.empty()) {
+    const Cut& best = *std::ranges::max_element(cuts, {}, merit);
+    if (merit(best) == 0) break;
+    for (const size_t i : best.failures) ++explained[i];
+    for (const size_t i : best.passes) ++given_up[i];
+    chosen.push_back(&best);
+  }
+  std::ranges::sort(chosen, std::greater(), [](const Cut* cut) { return std::pair(cut->passes.size(), cut); });
+  std::vector<Expr> conditions;
+  for (const Cut* cut : chosen) {
+    const bool is_needed = std::ranges::any_of(cut->failures, [&](size_t i) { return explained[i] == 1; });
+    if (is_needed) conditions.push_back(cut->condition);
+    for (const size_t i : cut->failures) explained[i] -= is_needed ? 0 : 1;
+  }
+  return conditions;
+}
+
+std::vector<Expr> reach_of(const Domain& domain, const std::set<Point>& passed) {
+  std::vector<Expr> bounds;
+  for (size_t i = 0; const Expr& quantity : quantities_of(domain)) {
+    const Values values = values_of(quantity, domain, passed);
+    const Axis* axis = i < domain.axes.size() ? &domain.axes[i++] : nullptr;
+    if (axis && axis->coordinate_of(*values.begin()) != axis->least())
+      bounds.push_back(at_least(quantity, *values.begin()));
+    if (!axis || axis->coordinate_of(*values.rbegin()) != axis->most())
+      bounds.push_back(at_most(quantity, *values.rbegin()));
+  }
+  return bounds;
+}
+
+}  // namespace winnow::verify

@@ -1,0 +1,206 @@
+#include "verify/hard_inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace winnow::verify {
+namespace {
+
+using Kind = Twist::Kind;
+
+constexpr int kOutlierRounds = 5, kFewOutliers = 4, kSpikes = 12;
+constexpr size_t kMostLiterals = 8;
+/// Large beside any usual input, and small enough for a half.
+constexpr double kSpike = 20'000;
+
+bool holds_reals(const Layout& layout) {
+  return std::ranges::all_of(layout.fields, [](const Field& field) { return is_real(field.type); });
+}
+
+/// Whether the witness has found that the kernel's addresses or branches depend on what a slot holds.
+bool steers(const Subject& subject, const Slot& slot, const Workload& workload, const witness::Hints& hints) {
+  const Holder& holder = subject.kernel().holders[slot.holder];
+  if (slot.kind == Slot::Kind::pointer || holder.kind == Holder::Kind::writable_variable)
+    return hints.concrete.contains(workload.buffers[workload.buffer_of.at(slot.name)].name);
+  return hints.concrete.contains(holder.kind == Holder::Kind::parameter ? witness::parameter_name(slot.holder)
+                                                                        : holder.name);
+}
+
+/// The slots whose buffers may be given other contents. Partial sums start as the workload says.
+std::vector<const Slot*> variable_buffers(const Subject& subject, const Workload& workload) {
+  std::vector<const Slot*> slots;
+  for (const Slot& slot : subject.kernel().slots) {
+    if (!workload.buffer_of.contains(slot.name)) continue;
+    const Buffer& buffer = workload.buffers[workload.buffer_of.at(slot.name)];
+    if (buffer.compared != Compared::as_total && !buffer.grows && !buffer.as_declared) slots.push_back(&slot);
+  }
+  return slots;
+}
+
+/// The least and the greatest of some of a buffer's first fields.
+std::pair<double, double> range_of(const Buffer& buffer) {
+  constexpr size_t kSamples = 512;
+  const Field& field = buffer.layout.fields.front();
+  std::set<double> values;
+  for (size_t i = 0; i <= kSamples; ++i) {
+    const Bits bits = read_initial(buffer, (buffer.count - 1) * i / kSamples * buffer.layout.size + field.offset,
+                                   size_of(field.type));
+    const double value = is_real(field.type)
+                             ? decode_real(field.type, bits)
+                             : static_cast<double>(static_cast<int64_t>(witness::extended(bits, field.type)));
+    values.insert(std::isfinite(value) ? value : 0);
+  }
+  return {*values.begin(), *values.rbegin()};
+}
+
+class DataVariations {
+ public:
+  DataVariations(const Subject& subject, const Point& point)
+      : subject_(subject), workload_(subject.workload_at(point)) {
+    for (const double literal : subject.flow().literals)
+      if (std::isfinite(literal)) literals_.push_back(literal);
+    // The largest are the likeliest to mark a rare case.
+    std::ranges::sort(literals_, std::greater(), [](double literal) { return std::abs(literal); });
+    literals_.resize(std::min(literals_.size(), kMostLiterals));
+    for (size_t axis = 0; axis < point.size(); ++axis)
+      if (!is_real(subject.domain().axes[axis].type) && point[axis] > 1)
+        sizes_.insert(static_cast<double>(point[axis]));
+  }
+
+  std::vector<Variation> run(const witness::Hints& hints, bool lossy) {
+    for (const Slot* slot : variable_buffers(subject_, workload_)) {
+      const Buffer& buffer = workload_.buffers[workload_.buffer_of.at(slot->name)];
+      const auto [low, high] = range_of(buffer);
+      // Zeros that the kernel writes are an output or a counter, and no input.
+      if (subject_.may_write(*slot) && low == 0 && high == 0) continue;
+      const bool steering = steers(subject_, *slot, workload_, hints);
+      if (steering && holds_reals(buffer.layout)) vary_reals(slot->name, low, high);
+      if (steering && !holds_reals(buffer.layout)) vary_integers(slot->name, buffer, low, high);
+      if (steering || lossy) add_rare_values(slot->name, buffer);
+    }
+    for (const auto& [name, value] : subject_.hidden_scalars()) {
+      const Slot& slot = *find_slot(subject_.kernel(), name);
+      if (!workload_.buffer_of.contains(name) && steers(subject_, slot, workload_, hints)) vary_scalar(name, value);
+    }
+    return std::move(variations_);
+  }
+
+ private:
+  void add(const std::string& name, Twist twist, const std::string& what, bool all_known = false) {
+    twist.seed = variations_.size() + 1;
+    variations_.push_back(
+        {.description = fmt::format("{} {}", name, what), .twists = {{name, twist}}, .all_known = all_known});
+  }
+
+  void add_uniform(const std::string& name, double low, double high, bool all_known = false) {
+    add(name, {Kind::uniform, low, high}, fmt::format("from {} to {}", low, high), all_known);
+  }
+
+  void vary_reals(const std::string& name, double low, double high) {
+    const double size = std::max({std::abs(low), std::abs(high), 1.0});
+    for (const auto& [from, to] : {std::pair(low, high), {0, size}, {-size, size}, {0, size / 16}, {0, 16 * size}})
+      add_uniform(name, from, to, true);
+  }
+
+  // Such data is a length, an offset, an index or a label, and the default itself tells which values are allowed.
+  void vary_integers(const std::string& name, const Buffer& buffer, double low, double high) {
+    const double most = static_cast<double>(Axis{.type = buffer.layout.fields.front().type}.most());
+    std::set<double> bounds = {3, high, 2 * high + 1, 16 * high + 15};
+    for (const double size : sizes_) bounds.insert({size - 1, size});
+    for (const double bound : bounds) {
+      if (bound < 1 || bound > most) continue;
+      add_uniform(name, 0, bound);
+      const double step = std::floor(bound / static_cast<double>(buffer.count));
+      if (step >= 1) add(name, {Kind::ascending, 0, step}, fmt::format("ascending to {}", bound));
+      for (const Bits unit : {4, 32, 256})
+        if (bound >= high && bound > 2.0 * unit && (bound == high || sizes_.contains(bound)))
+          add(name, {Kind::multiples, 0, bound, unit}, fmt::format("in multiples of {} up to {}", unit, bound));
+    }
+    if (is_signed(buffer.layout.fields.front().type)) add_uniform(name, std::min(low, -high - 1), high);
+    for (const double value : {high - 1, std::floor((low + high) / 2)})
+      add(name, {Kind::spike, 0, value, buffer.count / 2}, fmt::format("with one {}", value));
+  }
+
+  void add_rare_values(const std::string& name, const Buffer& buffer) {
+    const bool reals = holds_reals(buffer.layout);
+    constexpr Bits kOneIn = 4;
+    for (const double literal : literals_) {
+      const double step = reals ? std::max(std::abs(literal), 1e-30) / 128 : 1;
+      for (const double value : {literal - step, literal, literal + step})
+        add(name, {Kind::sprinkled, 0, value, kOneIn}, fmt::format("with {} here and there", value), reals);
+    }
+    const double spike = std::min(kSpike, static_cast<double>(Axis{.type = buffer.layout.fields.front().type}.most()));
+    for (int i = 0; i < kSpikes; ++i) {
+      const Bits at = i < 2 ? buffer.count - 1 : random_at(i, buffer.count) % buffer.count;
+      const double value = i % 2 == 0 ? spike : -spike;
+      add(name, {i % 4 < 2 ? Kind::lone_spike : Kind::spike, 0, value, at}, fmt::format("with {} at {}", value, at),
+          true);
+    }
+    if (reals && !workload_.tolerance.is_given())
+      add(name, {Kind::sprinkled, 0, NAN, kOneIn}, "with NaN here and there", true);
+  }
+
+  void vary_scalar(const std::string& name, const Value& tuned) {
+    const double size = tuned.real();
+    std::set<double> values = {0, 1, 2, 3, size - 1, size + 1, size / 2, 2 * size, 16 * size};
+    for (const double literal : literals_) values.insert({literal - 1, literal, literal + 1});
+    for (const double value : values) {
+      const Value given = tuned.is_real() ? Value(value) : Value(Value(value).integer());
+      variations_.push_back({.description = fmt::format("{}={}", name, to_string(given)), .scalars = {{name, given}}});
+    }
+  }
+
+  const Subject& subject_;
+  Workload workload_;
+  std::vector<double> literals_;
+  std::set<double> sizes_;
+  std::vector<Variation> variations_;
+};
+
+}  // namespace
+
+std::vector<Variation> hard_values(const Subject& subject, const witness::Hints& hints) {
+  // A sum of thousands of small inputs still leaves a sigmoid unsaturated, and a product of them finite.
+  constexpr double kSmall = 1.0 / 256, kLargestInteger = 100;
+  std::vector<std::pair<const char*, Twist>> patterns = {
+      {"inputs of both signs", {Kind::uniform, -1, 1}}, {"inputs of many magnitudes", {Kind::magnitudes, -6, 6}},
+      {"negative zeros", {Kind::uniform, -0.0, -0.0}},  {"small inputs", {Kind::uniform, -kSmall, kSmall}},
+      {"negative inputs", {Kind::uniform, -2, -1}},     {"positive inputs", {Kind::uniform, 1, 2}}};
+  for (const Bits one_in : {16, 256, 4096}) patterns.push_back({"outliers", {Kind::outliers, 2, 12, one_in}});
+  patterns.insert(patterns.end(), kOutlierRounds, {"a few outliers", {Kind::outliers, 2, 12, 0}});
+  const Workload workload = subject.workload_at({});
+  std::vector<Variation> variations;
+  for (const auto& [description, pattern] : patterns) {
+    Variation& variation = variations.emplace_back(Variation{.description = description, .all_known = true});
+    for (const Slot* slot : variable_buffers(subject, workload)) {
+      const Layout& layout = workload.buffers[workload.buffer_of.at(slot->name)].layout;
+      const bool reals = holds_reals(layout);
+      const bool may_steer =
+          subject.flow().steering.contains(slot->name) || slot->kind != Slot::Kind::pointer || slot->texture;
+      if (steers(subject, *slot, workload, hints) || (!reals && may_steer)) continue;
+      Twist twist = pattern;
+      if (twist.at == 0) twist.at = 1 + workload.buffers[workload.buffer_of.at(slot->name)].count / kFewOutliers;
+      const bool is_flag = layout.fields.front().type == ScalarType::boolean;
+      if (!reals && pattern.kind != Kind::outliers)
+        twist = {Kind::uniform, is_flag ? 0 : -kLargestInteger, is_flag ? 1 : kLargestInteger};
+      twist.seed = scrambled(variations.size() + std::hash<std::string>()(slot->name));
+      variation.twists[slot->name] = twist;
+    }
+    // A factor of zero, or a tiny rate, would hide what it multiplies.
+    for (const auto& [name, value] : workload.scalars) {
+      const bool is_plain =
+          value.is_real() && find_slot(subject.kernel(), name) && !subject.flow().controlling.contains(name);
+      if (is_plain && variations.size() % 2 == 0)
+        variation.scalars[name] = 0.5 + unit_of(random_at(variations.size(), variation.scalars.size()));
+    }
+  }
+  return variations;
+}
+
+std::vector<Variation> hard_data(const Subject& subject, const Point& point, const witness::Hints& hints, bool lossy) {
+  return DataVariations(subject, point).run(hints, lossy);
+}
+
+}  // namespace winnow::verify

@@ -1,0 +1,279 @@
+#include "verify/probes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/space.hpp"
+#include "verify/envelope.hpp"
+
+namespace winnow::verify {
+namespace {
+
+/// A size goes up to this many times its tuned value, and at least up to the second number.
+constexpr int64_t kReach = 32, kLeastSizeReach = 1 << 16, kLeastReach = 1 << 10;
+/// A size with no tile of its own is still tried with a few rows.
+constexpr int64_t kLeastBase = 3;
+/// Of the comparisons that differ between threads, this many turning points are tried on each axis.
+constexpr size_t kMostThreadTurns = 12, kMostLargeThreadTurns = 3;
+constexpr size_t kJointPoints = 24, kPairCandidates = 400, kMostPairPoints = 32, kMostPairedComparisons = 24;
+
+class Chooser {
+ public:
+  Chooser(const Domain& domain, std::span<const Expr> conditions) : domain_(domain), conditions_(conditions) {}
+
+  Probes run() {
+    find_base();
+    probes_.all = {probes_.base};
+    for (size_t axis = 0; axis < domain_.axes.size(); ++axis) sweep(axis);
+    add_joint_points();
+    add_pairs();
+    add_large_points();
+    return std::move(probes_);
+  }
+
+ private:
+  bool admits(const Point& point) const {
+    const Bindings values = domain_.values_at(point);
+    return all_hold(conditions_, values) && all_hold(domain_.requirements, values) &&
+           domain_.volume(point) <= domain_.largest_volume;
+  }
+
+  bool is_small(const Point& point) const {
+    return domain_.volume(point) <= std::max(kSmallVolume, domain_.volume(probes_.base));
+  }
+
+  int64_t reach(const Axis& axis) const {
+    const int64_t size = std::min(std::abs(axis.tuned), axis.most() / kReach);
+    return std::min(axis.most(), std::max(kReach * size, axis.is_size ? kLeastSizeReach : kLeastReach));
+  }
+
+  /// The point with one coordinate at `wanted`, or else as near as the conditions allow. `upward` says which side is
+  /// tried first. If a condition ties another scalar to this one, that one moves along.
+  std::optional<Point> moved(const Point& from, size_t axis, int64_t wanted, bool upward = true) const {
+    const Axis& along = domain_.axes[axis];
+    std::vector<int64_t> tries = {wanted};
+    const auto round_to = [&](int64_t modulus, int64_t remainder) {
+      if (modulus < 2 || std::abs(wanted) > along.most() - 2 * modulus) return;
+      const int64_t below = wanted - ((wanted - remainder) % modulus + modulus) % modulus;
+      tries.insert(tries.end(),
+                   {upward && below != wanted ? below + modulus : below, upward ? below : below + modulus});
+    };
+    for (const int64_t modulus : along.moduli) round_to(modulus, along.tuned % modulus);
+    for (size_t other = 0; other < from.size() && !along.moduli.empty(); ++other)
+      if (other != axis && !domain_.axes[other].moduli.empty() && from[other] <= kLeastSizeReach)
+        round_to(from[other], 0);
+    for (const int64_t value : tries) {
+      if (value < (along.is_size ? std::min<int64_t>(1, along.tuned) : along.least()) || value > along.most()) continue;
+      Point point = from;
+      point[axis] = value;
+      if (admits(point)) return point;
+      for (size_t other = 0; other < point.size(); ++other) {
+        if (other == axis || !are_tied(along, domain_.axes[other])) continue;
+        point[other] = value;
+        if (admits(point)) return point;
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool are_tied(const Axis& first, const Axis& second) const {
+    const auto ties = [&](const Expr& condition) {
+      return condition.operands().size() == 2 &&
+             condition.operands()[0].mentions({first.name}) + condition.operands()[1].mentions({first.name}) == 1 &&
+             condition.operands()[1].op() == Op::name && condition.mentions({second.name});
+    };
+    return first.type == second.type &&
+           (std::ranges::any_of(conditions_, ties) || std::ranges::any_of(domain_.requirements, ties));
+  }
+
+  void find_base() {
+    Point& base = probes_.base = domain_.tuned();
+    // A second round lowers what had to stay above another scalar in the first.
+    for (int round = 0; round < 2; ++round)
+      for (size_t axis = 0; axis < base.size(); ++axis) {
+        const Axis& along = domain_.axes[axis];
+        if (!along.is_size || is_real(along.type)) continue;
+        for (int64_t size = (kLeastBase + along.period - 1) / along.period * along.period; size < base[axis]; size *= 2)
+          if (const std::optional<Point> lower = moved(base, axis, size); lower && (*lower)[axis] < base[axis])
+            base = *lower;
+      }
+  }
+
+  /// Coordinates that are worth a try if they are cheap.
+  std::set<int64_t> usual_values(size_t axis) const {
+    const Axis& along = domain_.axes[axis];
+    std::set<int64_t> values = {0, along.tuned, probes_.base[axis]};
+    if (is_real(along.type)) {
+      const double tuned = along.value_at(along.tuned).real();
+      for (const double value : {1.0, 0.5, tuned, tuned / 16, tuned / 2, 2 * tuned, 16 * tuned})
+        values.insert({along.coordinate_of(value), along.coordinate_of(-value)});
+      return values;
+    }
+    for (int64_t small = -2; small <= 8; ++small) values.insert({small, small * probes_.base[axis]});
+    for (int64_t power = 8; power <= reach(along) && power < along.most() / 2; power *= 2)
+      values.insert({power, power + 1, power + power / 2 - 1});
+    for (const int64_t modulus : along.moduli) values.insert({modulus, 3 * modulus});
+    if (!along.is_size) values.insert({-along.tuned, -reach(along), reach(along)});
+    std::erase_if(values, [&](int64_t value) { return value > reach(along); });
+    return values;
+  }
+
+  void sweep(size_t axis) {
+    const Axis& along = domain_.axes[axis];
+    const Point& base = probes_.base;
+    std::set<int64_t>& tried = values_.emplace_back();
+    for (const int64_t value : usual_values(axis))
+      if (const std::optional<Point> point = moved(base, axis, value); point && is_small(*point)) {
+        probes_.all.insert(*point);
+        tried.insert((*point)[axis]);
+      }
+    for (const int64_t value : {along.least(), int64_t{1} << 16, int64_t{1} << 24, along.most()})
+      if (const std::optional<Point> point = along.is_size ? std::nullopt : moved(base, axis, value);
+          point && probes_.all.insert(*point).second)
+        probes_.wild.insert(*point);
+
+    std::set<int64_t>& uniform_turns = turns_.emplace_back();
+    std::set<int64_t> thread_turns;
+    for (const Comparison& comparison : domain_.comparisons)
+      for (const int64_t turn : turning_points(domain_, comparison, base, axis))
+        (comparison.uniform ? uniform_turns : thread_turns).insert(turn);
+    for (const int64_t turn : uniform_turns) aim_at(axis, turn);
+    size_t small = 0, large = 0;
+    // The highest first, since the low ones are among the usual values.
+    for (auto turn = thread_turns.rbegin(); turn != thread_turns.rend(); ++turn) {
+      const std::optional<Point> point = thread_turns.contains(*turn + 1) ? std::nullopt : moved(base, axis, *turn);
+      if (point && (is_small(*point) ? ++small <= kMostThreadTurns : ++large <= kMostLargeThreadTurns))
+        aim_at(axis, *turn);
+    }
+  }
+
+  void aim_at(size_t axis, int64_t turn) {
+    const Axis& along = domain_.axes[axis];
+    for (const bool after : {false, true}) {
+      const std::optional<Point> point = moved(probes_.base, axis, after ? turn : turn - 1, after);
+      if (!point) continue;
+      probes_.all.insert(*point);
+      (along.is_size || std::abs(turn) <= reach(along) ? probes_.aimed : probes_.wild).insert(*point);
+    }
+  }
+
+  /// Every axis gets one of its values in `choices`, in a random order.
+  Point random_point(const std::vector<std::set<int64_t>>& choices, bool only_small) {
+    std::vector<size_t> order(domain_.axes.size());
+    std::iota(order.begin(), order.end(), 0);
+    shuffle(order, random_);
+    Point point = probes_.base;
+    for (const size_t axis : order)
+      for (int attempt = 0; attempt < 4 && !choices[axis].empty(); ++attempt) {
+        const int64_t value =
+            *std::next(choices[axis].begin(), static_cast<std::ptrdiff_t>(draw(random_, choices[axis].size())));
+        const std::optional<Point> next = moved(point, axis, value);
+        if (!next || (only_small && !is_small(*next))) continue;
+        point = *next;
+        break;
+      }
+    return point;
+  }
+
+  void add_joint_points() {
+    for (size_t i = 0; domain_.axes.size() > 1 && i < kJointPoints; ++i)
+      probes_.all.insert(random_point(values_, true));
+  }
+
+  /// A branch may need two scalars to be just so. Any two comparisons are tried with all the outcomes that they can
+  /// have.
+  void add_pairs() {
+    std::vector<Comparison> uniform;
+    std::ranges::copy_if(domain_.comparisons, std::back_inserter(uniform), &Comparison::uniform);
+    if (domain_.axes.size() < 2) return;
+    uniform.resize(std::min(uniform.size(), kMostPairedComparisons));
+    std::set<std::array<size_t, 4>> seen;
+    const auto shows_more = [&](const Point& point) {
+      const Bindings values = domain_.values_at(point);
+      std::vector<size_t> outcomes;
+      for (const Comparison& comparison : uniform) {
+        const double difference = comparison.difference.evaluate(values).value_or(0).real();
+        outcomes.push_back(difference == 0 ? 0 : difference > 0 || comparison.equality ? 1 : 2);
+      }
+      const size_t before = seen.size();
+      for (size_t i = 0; i < uniform.size(); ++i)
+        for (size_t j = 0; j < i; ++j) seen.insert({i, j, outcomes[i], outcomes[j]});
+      return seen.size() > before;
+    };
+    std::ranges::for_each(probes_.all, shows_more);
+    std::vector<std::set<int64_t>> sides(domain_.axes.size());
+    for (size_t axis = 0; axis < sides.size(); ++axis) {
+      sides[axis] = {probes_.base[axis]};
+      for (const int64_t turn : turns_[axis])
+        if (is_real(domain_.axes[axis].type) || domain_.axes[axis].is_size ||
+            std::abs(turn) <= reach(domain_.axes[axis]))
+          sides[axis].insert({turn - 1, turn});
+    }
+    std::set<std::pair<double, Point>> candidates;
+    for (size_t i = 0; i < kPairCandidates; ++i) {
+      const Point point = random_point(sides, false);
+      candidates.emplace(domain_.volume(point), point);
+    }
+    size_t added = 0;
+    for (const auto& [volume, point] : candidates) {
+      if (added == kMostPairPoints || !shows_more(point)) continue;
+      probes_.all.insert(point);
+      probes_.aimed.insert(point);
+      ++added;
+    }
+  }
+
+  /// The sizes among `growing` rise in turns, until the volume would pass `volume`.
+  Point grown(Point point, const std::vector<size_t>& growing, double volume) const {
+    for (double factor = 2; factor > 1.01; factor = std::sqrt(factor))
+      for (bool rose = true; rose;) {
+        rose = false;
+        for (const size_t axis : growing) {
+          const double wanted = std::min(std::ceil(factor * static_cast<double>(point[axis])),
+                                         static_cast<double>(reach(domain_.axes[axis])));
+          const std::optional<Point> next = moved(point, axis, static_cast<int64_t>(wanted));
+          if (!next || (*next)[axis] <= point[axis] || domain_.volume(*next) > volume) continue;
+          point = *next;
+          rose = true;
+        }
+      }
+    return point;
+  }
+
+  void add_large_points() {
+    std::vector<size_t> sizes;
+    for (size_t axis = 0; axis < domain_.axes.size(); ++axis)
+      if (domain_.axes[axis].is_size && !is_real(domain_.axes[axis].type)) sizes.push_back(axis);
+    const Point tuned = domain_.tuned();
+    const double volume = domain_.volume(tuned);
+    for (const size_t axis : sizes) {
+      // A long and narrow shape, and the same made as wide as it can be.
+      const Point longest = grown(probes_.base, {axis}, domain_.largest_volume);
+      probes_.all.insert({longest, grown(longest, sizes, domain_.largest_volume)});
+      for (int64_t length = longest[axis] / 4; length > 0; length /= 4)
+        if (const std::optional<Point> point = moved(probes_.base, axis, length); point && !is_small(*point))
+          probes_.all.insert(*point);
+      if (const std::optional<Point> beside = moved(tuned, axis, tuned[axis] - 1, false)) probes_.all.insert(*beside);
+    }
+    probes_.all.insert(grown(probes_.base, sizes, volume / 16));
+    for (const double growth : {2.0, 4.0, 8.0, 16.0})
+      probes_.all.insert(grown(tuned, sizes, std::min(growth * volume, domain_.largest_volume)));
+    probes_.all.insert(grown(tuned, sizes, domain_.largest_volume));
+  }
+
+  const Domain& domain_;
+  std::span<const Expr> conditions_;
+  Random random_{0};
+  Probes probes_;
+  std::vector<std::set<int64_t>> values_,
+      turns_;  ///< By axis: those of its small probes, and of its uniform comparisons.
+};
+
+}  // namespace
+
+Probes choose_probes(const Domain& domain, std::span<const Expr> conditions) {
+  return Chooser(domain, conditions).run();
+}
+
+}  // namespace winnow::verify

@@ -1,0 +1,22 @@
+// Chooses the points at which a variant is tried: small and large ones, odd and round ones, and each side of every
+// threshold in the code, along each axis and together.
+#pragma once
+
+#include "verify/domain.hpp"
+
+namespace winnow::verify {
+
+/// The witness runs whole grids on buffers with up to this many elements in all.
+inline constexpr double kSmallVolume = 1 << 17;
+
+struct Probes {
+  Point base;             ///< The smallest point that is as round as the tuned one.
+  std::set<Point> all;    ///< The base too.
+  std::set<Point> aimed;  ///< Those at a threshold, which no other can stand for.
+  std::set<Point> wild;   ///< Those at a far end of a type, which may never end if the scalar bounds a loop.
+};
+
+/// All of them meet `conditions`. The same conditions give the same probes.
+Probes choose_probes(const Domain& domain, std::span<const Expr> conditions);
+
+}  // namespace winnow::verify

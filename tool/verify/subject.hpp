@@ -1,0 +1,81 @@
+// A variant beside the default, and the inputs that both get at any point of their domain.
+#pragma once
+
+#include "core/kernel_spec.hpp"
+#include "core/selection.hpp"
+#include "verify/domain.hpp"
+#include "verify/witness/witness.hpp"
+
+namespace winnow::verify {
+
+/// How a probe's inputs differ from what the workload describes.
+struct Variation {
+  std::string description;              ///< Such as `inputs of both signs`. Empty for none.
+  std::map<std::string, Twist> twists;  ///< By the names of pointers and arrays.
+  Bindings scalars;                     ///< Those that are no axis.
+  std::vector<PointerPair> same;        ///< The second pointer is given the first one's buffer.
+  Names null;
+  bool all_known = false;  ///< For the witness: no input is symbolic.
+};
+
+struct Contender {
+  Config config;
+  witness::Code code;
+};
+
+class Subject {
+ public:
+  /// `tuned` is what `spec` gives on the GPU at hand. All three must outlive this.
+  Subject(const KernelSpec& kernel, const WorkloadSpec& spec, const Workload& tuned, Contender standard,
+          Contender variant);
+
+  const KernelSpec& kernel() const { return kernel_; }
+  const Flow& flow() const { return flow_; }
+  const Domain& domain() const { return domain_; }
+  /// The scalars that the workload gives as constants, but that no dispatcher can read.
+  const Bindings& hidden_scalars() const { return hidden_; }
+  bool may_write(const Slot& slot) const;
+
+  /// Throws Error if there can be no such workload.
+  Workload workload_at(const Point& point, const Variation& variation = {}) const;
+  witness::Finding compare(const Workload& workload, const witness::RunOptions& options, witness::Hints& hints) const;
+  /// From now on, buffers have the sizes and places that the workload gives them, and none that were measured.
+  void forget_measurements();
+
+  /// What every probe has in common: scalars that follow others, pointers that are null or share a buffer, and how far
+  /// each buffer reaches. No pointer may equal another yet.
+  Guards fixed_guards() const;
+
+ private:
+  /// A buffer whose count the workload does not give as a formula: a captured one, or one of a constant size.
+  struct Measured {
+    Buffer buffer;
+    Expr count;
+    Names pointers;
+  };
+  // subject.cpp
+  void find_formulas();
+  void build_domain();
+  Expr over_axes(const Expr& expr, const Config& config) const;
+  Expr count_of(const Workload& workload, size_t buffer) const;
+  std::optional<witness::Launch> launch_of(const Contender& contender, const Workload& workload) const;
+  // measured_buffers.cpp
+  void measure_buffers();
+  std::vector<Measured> split(size_t buffer) const;
+  std::optional<std::vector<uint64_t>> measure_ends(const Point& point, bool& indirect) const;
+
+  const KernelSpec& kernel_;
+  const Workload& tuned_;
+  WorkloadSpec spec_;
+  Contender standard_, variant_;
+  Bindings constants_, hidden_;
+  std::map<std::string, Expr> formulas_;  ///< Of the scalars that follow others, over the free ones.
+  Names free_;
+  Names significant_;  ///< The scalars that reach a count, the geometry, an address or a branch.
+  Names growing_;      ///< The buffers whose counts follow a fixed tunable that the variant changes.
+  Flow flow_;
+  Domain domain_;
+  std::vector<Measured> measured_;
+};
+
+}  // namespace winnow::verify

@@ -1,0 +1,356 @@
+#include "verify/verifier.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/guards.hpp"
+#include "verify/comparison.hpp"
+#include "verify/envelope.hpp"
+#include "verify/hard_inputs.hpp"
+#include "verify/pointers.hpp"
+#include "verify/probes.hpp"
+
+namespace winnow::verify {
+namespace {
+
+using witness::Finding;
+using Kind = Finding::Kind;
+
+constexpr int kMostRounds = 10;
+/// The witness needs about 50 bytes for each element.
+constexpr double kLargestWholeVolume = 1 << 24;
+constexpr int64_t kSampleWork = 1'000'000, kDataWork = 300'000;
+/// Once the default takes this long, no larger size is tried.
+constexpr double kLongSeconds = 0.25;
+/// A probe with over this many times the tuned volume runs on the GPU only if no other reaches as far.
+constexpr double kCostlyGrowth = 1.5;
+constexpr size_t kSmallOnGpu = 5, kPointerSamples = 10;
+
+/// Thrown to end the verification with the variant turned down.
+struct Refusal {
+  std::string counter_example;
+  double rtol = 0;
+};
+/// Thrown where the witness cannot vouch for the variant, and has nothing against it.
+struct Unfollowed {
+  std::string reason;
+};
+
+/// Up to `count` of the items, evenly spread, with the last one first.
+template <class Item>
+std::vector<Item> spread_over(const std::vector<Item>& items, size_t count) {
+  std::vector<Item> chosen;
+  count = std::min(count, items.size());
+  for (size_t i = count; i > 0; --i) chosen.push_back(items[i * items.size() / count - 1]);
+  return chosen;
+}
+
+class Verifier {
+ public:
+  Verifier(Subject& subject, const GpuCheck& on_gpu, size_t jobs)
+      : subject_(subject), domain_(subject.domain()), examiner_(subject, on_gpu, jobs), tuned_(domain_.tuned()) {}
+
+  Verdict run() {
+    Verdict verdict;
+    try {
+      try {
+        verdict = widen();
+      } catch (const Unfollowed& unfollowed) {
+        verdict = keep_narrow(unfollowed.reason);
+      }
+      verdict.guards->conditions = simplified(verdict.guards->conditions);
+    } catch (const Refusal& refusal) {
+      verdict = {.counter_example = refusal.counter_example, .rtol = refusal.rtol};
+    }
+    verdict.evidence.probes = examiner_.probes();
+    verdict.spread = examiner_.spread();
+    return verdict;
+  }
+
+ private:
+  struct Record {
+    Finding finding;
+    bool whole_grid = false;
+    std::optional<GpuFinding> on_gpu;
+
+    bool has_failed() const {
+      return (finding.kind != Kind::same && finding.kind != Kind::too_large) ||
+             (on_gpu && on_gpu->kind != GpuFinding::Kind::same);
+    }
+    bool is_proved() const { return whole_grid && finding.kind == Kind::same && !has_failed(); }
+  };
+
+  Verdict widen() {
+    examine_tuned_point();
+    Probes probes;
+    for (int round = 0; true; ++round) {
+      if (round == kMostRounds) give_up("the sizes at which it is right follow no rule that a guard can state");
+      conditions_ = explain_failures(domain_, points_where([](const Record& one) { return !one.has_failed(); }),
+                                     points_where(&Record::has_failed));
+      probes = choose_probes(domain_, conditions_);
+      if (!witness_all(probes)) continue;
+      require_proof(probes.base);
+      if (!std::exchange(tried_other_data_, true)) try_other_data();
+      if (!examiner_.has_gpu() || run_on_gpu(probes)) break;
+    }
+    const auto is_shown = [&](const Record& one) {
+      return !one.has_failed() && (one.is_proved() || one.on_gpu || !examiner_.has_gpu());
+    };
+    const std::vector<Point> shown = inside(points_where(is_shown));
+    Verdict verdict{subject_.fixed_guards()};
+    for (const std::vector<Expr>& some : {reach_of(domain_, {shown.begin(), shown.end()}), conditions_})
+      verdict.guards->conditions.insert(verdict.guards->conditions.end(), some.begin(), some.end());
+    const bool pointers_matter = guard_pointers(subject_, examiner_, pointer_samples(), *verdict.guards);
+    verdict.unconditional = !pointers_matter && !worst_refutation();
+    return verdict;
+  }
+
+  template <class Test>
+  std::set<Point> points_where(const Test& test) const {
+    std::set<Point> points;
+    for (const auto& [point, record] : records_)
+      if (std::invoke(test, record)) points.insert(point);
+    return points;
+  }
+
+  /// Those that meet the present conditions, by rising volume.
+  std::vector<Point> inside(const std::set<Point>& points) const {
+    std::vector<Point> kept;
+    std::ranges::copy_if(points, std::back_inserter(kept),
+                         [&](const Point& point) { return all_hold(conditions_, domain_.values_at(point)); });
+    std::ranges::sort(kept, {}, [&](const Point& point) { return std::pair(domain_.volume(point), point); });
+    return kept;
+  }
+
+  void examine_tuned_point() {
+    Record& record = records_[tuned_];
+    record.whole_grid = domain_.volume(tuned_) <= kSmallVolume;
+    record.finding = examiner_.witness({tuned_, {}, record.whole_grid});
+    if (record.whole_grid && record.finding.kind == Kind::too_large) record = {examiner_.witness({tuned_, {}, false})};
+    if (record.has_failed()) give_up_at(tuned_);
+  }
+
+  /// Returns whether none of them has failed.
+  bool witness_all(const Probes& probes) {
+    std::vector<Probe> whole, samples;
+    for (const Point& point : probes.all) {
+      if (records_.contains(point) || endless_.contains(point)) continue;
+      const bool is_small =
+          domain_.volume(point) <= kSmallVolume || (point == probes.base && domain_.volume(point) <= 8 * kSmallVolume);
+      (is_small ? whole : samples).push_back({point, {}, is_small});
+    }
+    bool passed = true;
+    const auto record = [&](const Probe& probe, Finding finding) {
+      passed = !(records_[probe.point] = {std::move(finding), probe.whole_grid}).has_failed() && passed;
+    };
+    for (size_t i = 0; Finding& finding : examiner_.witness(whole)) {
+      const Probe& probe = whole[i++];
+      if (finding.kind != Kind::too_large)
+        record(probe, std::move(finding));
+      else if (probes.wild.contains(probe.point))
+        endless_.insert(probe.point);
+      else
+        samples.push_back({probe.point, {}, false});
+    }
+    // Large probes can wait until the small ones have settled the conditions.
+    if (!passed) return false;
+    std::erase_if(samples, [&](const Probe& probe) { return probes.wild.contains(probe.point); });
+    for (size_t i = 0; Finding& finding : examiner_.witness(samples, kSampleWork))
+      record(samples[i++], std::move(finding));
+    return passed;
+  }
+
+  std::vector<Point> proofs() const {
+    return inside(points_where([](const Record& one) { return one.is_proved() && one.finding.wrote; }));
+  }
+
+  /// The envelope must hold a whole grid that the witness has followed. Otherwise all that speaks for the variant is
+  /// values on a GPU, which may be blind to what has failed at other sizes.
+  void require_proof(const Point& base) {
+    if (!proofs().empty()) return;
+    if (domain_.volume(base) <= kLargestWholeVolume) {
+      Finding finding = examiner_.witness({base}, Examiner::kUtmostWork);
+      if (finding.kind != Kind::too_large) records_[base] = {std::move(finding), true};
+    }
+    if (!proofs().empty()) return;
+    if (records_.contains(base) && records_.at(base).has_failed()) give_up_at(base);
+    give_up("no launch that it allows is small enough to run on the CPU");
+  }
+
+  /// Of the points that speak against the variant, the smallest one that the witness has run whole.
+  std::optional<Point> worst_refutation() const {
+    const std::set<Point> points = points_where([](const Record& one) {
+      return is_refutation(one.finding) || (one.on_gpu && one.on_gpu->kind == GpuFinding::Kind::differs);
+    });
+    if (points.empty()) return std::nullopt;
+    return std::ranges::min(points, {}, [&](const Point& point) {
+      return std::pair(!records_.at(point).whole_grid, domain_.volume(point));
+    });
+  }
+
+  [[noreturn]] void give_up(const std::string& reason) {
+    if (const std::optional<Point> point = worst_refutation()) give_up_at(*point);
+    throw Unfollowed{reason};
+  }
+
+  [[noreturn]] void give_up_at(const Point& point) {
+    const Record& record = records_.at(point);
+    const Probe probe{point, {}, record.whole_grid};
+    if (record.on_gpu && record.on_gpu->kind == GpuFinding::Kind::differs)
+      throw Refusal{record.on_gpu->detail, record.on_gpu->rtol};
+    if (is_refutation(record.finding)) refuse(probe, record.finding);
+    if (record.finding.kind == Kind::unknown) give_up("it cannot follow " + record.finding.detail);
+    give_up("it finds fault with the default: " + examiner_.describe(probe, record.finding.detail));
+  }
+
+  [[noreturn]] void refuse(const Probe& probe, const Finding& finding) {
+    if (finding.kind == Kind::differs) throw Refusal{examiner_.describe(probe, finding.detail)};
+    const std::optional<std::string> example = examiner_.example_in_numbers(probe);
+    const Workload workload = subject_.workload_at(probe.point, probe.variation);
+    // Under a tolerance, another algorithm is allowed if the numbers agree.
+    if (!example && workload.tolerance.is_given())
+      throw Unfollowed{"it computes other expressions than the default, with values within the tolerance"};
+    Probe symbolic = probe;
+    if (symbolic.variation.description.empty()) symbolic.variation.description = "symbolic inputs";
+    Refusal refusal{example.value_or(examiner_.describe(symbolic, finding.detail))};
+    for (const Slot& slot : subject_.kernel().slots)
+      for (const Field& field : slot.layout.fields)
+        if (finding.kind == Kind::rounds_otherwise && subject_.may_write(slot) && is_real(field.type))
+          refusal.rtol = std::max(refusal.rtol, usual_tolerance(field.type));
+    throw refusal;
+  }
+
+  /// No guard can look at data, so a variant that fails on any that the default takes cannot run at all.
+  void try_other_data() {
+    const std::vector<Point> proved = proofs();
+    const bool lossy =
+        std::ranges::any_of(proved, [&](const Point& point) { return records_.at(point).finding.lossy; });
+    std::vector<Point> cheap;
+    std::ranges::copy_if(proved, std::back_inserter(cheap),
+                         [&](const Point& point) { return records_.at(point).finding.work <= kDataWork; });
+    std::set<Point> points = {cheap.empty() ? proved.front() : cheap.back()};
+    for (size_t axis = 0; axis < tuned_.size() && !cheap.empty(); ++axis)
+      if (domain_.axes[axis].is_size || !examiner_.hints().concrete.empty())
+        points.insert(std::ranges::max(
+            cheap, {}, [&](const Point& point) { return std::pair(point[axis], records_.at(point).finding.work); }));
+    std::vector<Probe> probes;
+    for (const Point& point : points)
+      for (Variation& variation : hard_data(subject_, point, examiner_.hints(), lossy))
+        probes.push_back({point, std::move(variation)});
+    for (size_t i = 0; const Finding& finding : examiner_.witness(probes)) {
+      if (is_refutation(finding)) refuse(probes[i], finding);
+      ++i;
+    }
+  }
+
+  /// The large probes, of which the witness has seen only a few blocks, and some small ones: ptxas may round otherwise
+  /// than the PTX says. Returns whether none has failed.
+  bool run_on_gpu(const Probes& probes) {
+    if (!records_.at(tuned_).on_gpu) run_tuned_point_on_gpu();
+    std::set<Point> chosen;
+    std::ranges::copy(spread_over(proofs(), kSmallOnGpu), std::inserter(chosen, chosen.end()));
+    const std::vector<Point> large =
+        inside(points_where([](const Record& one) { return !one.has_failed() && !one.whole_grid; }));
+    const double costly = kCostlyGrowth * std::max(kSmallVolume, domain_.volume(tuned_));
+    std::ranges::copy_if(large, std::inserter(chosen, chosen.end()), [&](const Point& point) {
+      return probes.aimed.contains(point) || domain_.volume(point) <= costly;
+    });
+    if (!large.empty()) chosen.insert(large.back());
+    for (size_t axis = 0; axis < tuned_.size() && !large.empty(); ++axis)
+      chosen.insert(std::ranges::max(
+          large, {}, [&](const Point& point) { return std::pair(point[axis], domain_.volume(point)); }));
+
+    for (const Point& point : inside(chosen)) {
+      Record& record = records_.at(point);
+      if (record.on_gpu) continue;
+      const double volume = domain_.volume(point);
+      const Probe probe{point, gpu_inputs_};
+      GpuFinding finding = examiner_.on_gpu(probe);
+      if (finding.kind == GpuFinding::Kind::default_fails && !gpu_inputs_.description.empty())
+        finding = examiner_.on_gpu({point, gpu_inputs_ = {}});
+      if (finding.kind == GpuFinding::Kind::no_room) return shrink_to(volume / 2);
+      // Where the default writes nothing, the witness has seen that the variant does not either.
+      if (finding.kind == GpuFinding::Kind::default_fails && record.is_proved()) continue;
+      finding.detail = examiner_.describe(probe, finding.detail);
+      record.on_gpu = finding;
+      if (record.has_failed()) return false;
+      if (finding.seconds > kLongSeconds && volume > domain_.volume(tuned_) && volume < domain_.largest_volume / 2)
+        return shrink_to(volume);
+    }
+    return true;
+  }
+
+  /// Returns false, since the probes must be chosen again.
+  bool shrink_to(double volume) {
+    domain_.largest_volume = std::max(volume, domain_.volume(tuned_));
+    std::erase_if(records_, [&](const auto& entry) {
+      return !entry.second.has_failed() && domain_.volume(entry.first) > domain_.largest_volume;
+    });
+    return false;
+  }
+
+  // The witness has shown that any difference is rounding. How much of it is allowed is judged on the workload's data,
+  // since inputs that cancel make any rounding look large.
+  void run_tuned_point_on_gpu() {
+    const GpuFinding plain = run_or_refuse({tuned_});
+    if (plain.kind != GpuFinding::Kind::same) throw Unfollowed{"the default needs larger buffers than it has measured"};
+    records_.at(tuned_).on_gpu = plain;
+    if (subject_.workload_at({}).tolerance.is_given() || plain.spread > 0) return;
+    std::vector<Variation> hard = hard_values(subject_, examiner_.hints());
+    for (size_t i = 0; i < kPlainInputs; ++i) {
+      const GpuFinding finding = run_or_refuse({tuned_, hard[i]});
+      if (finding.kind != GpuFinding::Kind::same || finding.spread > 0) break;
+      if (i == 0) gpu_inputs_ = hard[i];
+    }
+  }
+
+  GpuFinding run_or_refuse(const Probe& probe) {
+    GpuFinding finding = examiner_.on_gpu(probe);
+    if (finding.kind == GpuFinding::Kind::differs)
+      throw Refusal{examiner_.describe(probe, finding.detail), finding.rtol};
+    return finding;
+  }
+
+  std::vector<Probe> pointer_samples() const {
+    std::vector<Probe> samples;
+    for (const Point& point : spread_over(proofs(), kPointerSamples)) samples.push_back({point});
+    if (!records_.at(tuned_).whole_grid) samples.push_back({tuned_, {}, false});
+    return samples;
+  }
+
+  /// Values on a GPU are all the evidence there is, so the variant runs at the tuned point alone.
+  Verdict keep_narrow(const std::string& reason) {
+    subject_.forget_measurements();
+    const Point tuned = subject_.domain().tuned();
+    std::vector<Variation> inputs = hard_values(subject_, examiner_.hints());
+    inputs.insert(inputs.begin(), Variation());
+    bool informative = !examiner_.has_gpu();
+    for (const Variation& variation : examiner_.has_gpu() ? std::span(inputs) : std::span<Variation>()) {
+      const GpuFinding finding = run_or_refuse({tuned, variation});
+      informative = informative || (finding.kind == GpuFinding::Kind::same && finding.informative);
+    }
+    if (!informative)
+      throw Refusal{"on all inputs that were tried, the results are infinite or all the same, so no fault could show"};
+    Verdict verdict{subject_.fixed_guards(), {.unfollowed = reason}};
+    for (const Axis& axis : subject_.domain().axes)
+      verdict.guards->conditions.push_back(equals(Expr::name(axis.name), axis.value_at(axis.tuned)));
+    guard_pointers(subject_, examiner_, {}, *verdict.guards);
+    return verdict;
+  }
+
+  Subject& subject_;
+  Domain domain_;
+  Examiner examiner_;
+  Point tuned_;
+  std::map<Point, Record> records_;
+  std::set<Point> endless_;
+  std::vector<Expr> conditions_;
+  Variation gpu_inputs_;
+  bool tried_other_data_ = false;
+};
+
+}  // namespace
+
+Verdict verify(Subject& subject, const GpuCheck& on_gpu, size_t jobs) { return Verifier(subject, on_gpu, jobs).run(); }
+
+}  // namespace winnow::verify

@@ -1,0 +1,40 @@
+// The operands that have gone into each minimum and maximum.
+//
+// The maximum of many random numbers nearly always survives the loss of one of them. So a lane also carries a lineage:
+// a node of this graph, which ends as a hash of the *set* of operands, in whatever order and however often each came.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "verify/witness/lanes.hpp"
+
+namespace winnow::witness {
+
+class Extrema {
+ public:
+  /// The lineage of the maximum, or minimum, of two numbers. Known numbers add nothing to it.
+  uint64_t join(const Number& first, const Number& second, bool is_max);
+  /// The lineage as a hash, which is the same in any run that has the same operands.
+  uint64_t settled(uint64_t lineage);
+  /// How many nodes have been visited.
+  int64_t work() const { return work_; }
+
+ private:
+  static constexpr uint64_t kIsNode = uint64_t{1} << 63;
+  static constexpr uint32_t kNone = ~uint32_t{0};
+  struct Node {
+    uint32_t left = kNone, right = kNone;  ///< A leaf has neither.
+    uint64_t hash = 0;                     ///< 0 until it is settled.
+    uint32_t visit = 0;
+    bool is_max = false;
+  };
+  uint32_t node_of(const Number& number, bool is_max);
+
+  std::vector<Node> nodes_;
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> joins_;  ///< So that the lanes of a butterfly share their nodes.
+  uint32_t visits_ = 0;
+  int64_t work_ = 0;
+};
+
+}  // namespace winnow::witness

@@ -1,0 +1,42 @@
+// Runs one launch on the CPU: block after block, and in each block one warp after another, from barrier to barrier.
+#pragma once
+
+#include "verify/witness/arithmetic.hpp"
+#include "verify/witness/memory.hpp"
+
+namespace winnow::witness {
+
+struct Launch {
+  const Code* code = nullptr;
+  Invocation invocation;
+};
+
+struct RunOptions {
+  Algebra algebra = Algebra::exact;
+  bool whole_grid = true;  ///< Otherwise the first two blocks, one in the middle, and the last.
+  bool all_known = false;  ///< Nothing is symbolic.
+  int64_t work_limit = 0;  ///< In steps of a warp. Two lanes' accesses to memory count as one more.
+};
+
+/// What a launch has left behind. Region i is buffer i of the workload.
+struct Run {
+  Run(Hints& hints, uint64_t salt) : memory(hints, salt) {}
+
+  Memory memory;
+  Arithmetic arithmetic;
+  std::optional<Stop> stop;
+  int64_t work = 0;
+  bool lossy = false;      ///< It has compared or masked data, so that a wrong operand may leave a result as it is.
+  bool indirect = false;   ///< Data has been part of an address.
+  bool contended = false;  ///< Floating atomics have added to one address in an order that changes the sum.
+  bool ordered = false;    ///< It has used what an atomic returned, which depends on the order of the threads.
+};
+
+/// `salt` must differ between the runs that are compared.
+std::unique_ptr<Run> run_launch(const Launch& launch, const Workload& workload, const RunOptions& options, Hints& hints,
+                                uint64_t salt);
+
+/// The name of the region that holds a kernel's parameter.
+std::string parameter_name(size_t index);
+
+}  // namespace winnow::witness

@@ -1,0 +1,130 @@
+// The memory of one run of a kernel. For each address it keeps the value, and who has touched it since the last
+// barrier.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <unordered_map>
+
+#include "core/workload.hpp"
+#include "verify/witness/code.hpp"
+#include "verify/witness/lanes.hpp"
+
+namespace winnow::witness {
+
+/// Thrown to end a run early.
+struct Stop {
+  enum class Kind {
+    fault,    ///< The kernel does what it must not.
+    unknown,  ///< It does what the witness cannot follow.
+    too_long,
+    again,  ///< The hints have changed.
+  };
+  Kind kind;
+  std::string text;
+};
+
+/// What runs have found out about a kernel's regions, by their names. It only grows.
+struct Hints {
+  Names concrete;                   ///< Their values steer the kernel, so they are known and not symbolic.
+  std::map<std::string, int> cell;  ///< The bytes of a cell, where accesses are narrower than four.
+
+  bool operator==(const Hints&) const = default;
+};
+
+/// Where and when an access is made. Time advances at the start of a block, and at each barrier of a block or a warp.
+struct Moment {
+  uint32_t now = 0, block_began = 0, barrier = 0, warp_synced = 0;
+  uint16_t thread = 0;
+};
+
+/// Accesses that nothing orders, from the worst to the most harmless.
+enum class Hazard { race, race_with_atomic, within_warp };
+inline constexpr size_t kHazards = 3;
+
+struct Cell {
+  uint32_t bits;
+  uint32_t written_at, read_at;  ///< 0 for never.
+  uint16_t writer, reader;
+  bool is_set : 1, symbolic : 1, has_lineage : 1;
+  bool read_by_blocks : 1, read_by_warps : 1, read_by_lanes : 1;  ///< Beside the last reader.
+  bool last_atomic : 1;
+  uint8_t atomics : 2;  ///< It stops at 3.
+};
+
+struct Region {
+  static constexpr uint64_t kPageCells = 128;
+  using Page = std::array<Cell, kPageCells>;
+
+  Buffer buffer;  ///< Its name, size and initial contents. What the fields of its layout cover is data.
+  Space space = Space::global;
+  bool writable = true, symbolic = false;
+  int cell_bytes = 4;
+  uint64_t seed = 0;  ///< Of its symbolic bits.
+
+  uint64_t lowest = ~uint64_t{0}, end = 0;  ///< Of all accesses.
+  bool written = false;
+  Sources sources = 0;  ///< Of what has been stored.
+  std::map<uint64_t, std::unique_ptr<Page>> pages;
+  std::unordered_map<uint64_t, uint64_t> lineages;
+
+  Cell& cell_at(uint64_t offset);
+  /// Null if nothing near has been touched.
+  const Cell* find(uint64_t offset) const;
+  /// What it holds now, without counting as an access.
+  Number peek(uint64_t offset, int size) const;
+  Number initial(uint64_t offset, int size) const;
+  /// Such as `y[17]`.
+  std::string element_name(int64_t offset) const;
+
+ private:
+  static constexpr size_t kRecent = 64;
+  std::array<std::pair<uint64_t, Page*>, kRecent> recent_{};
+};
+
+struct Place {
+  size_t region = 0;
+  int64_t offset = 0;
+};
+
+/// Each region has addresses far from those of all others, so that a stray access is seen as one.
+uint64_t generic_address(Place place);
+uint64_t shared_address(Place place);
+Place place_of(uint64_t address, Space space);
+
+class Memory {
+ public:
+  /// `salt` makes what uninitialised memory holds differ from run to run.
+  Memory(Hints& hints, uint64_t salt) : hints_(hints), salt_(salt) {}
+
+  size_t add(Buffer buffer, Space space, bool writable, bool symbolic);
+  const std::deque<Region>& regions() const { return regions_; }
+  std::deque<Region>& regions() { return regions_; }
+
+  bool contains(Place place, int size) const;
+  /// Why an access that `contains` refuses is wrong.
+  std::string stray(Place place, int size, bool writes) const;
+  Number load(Place place, int size, const Moment& moment, bool atomic = false);
+  void store(Place place, int size, const Number& value, const Moment& moment, bool atomic = false);
+  Number garbage(uint64_t place) const { return {mixed(salt_, place), true}; }
+
+  /// The first of each kind, or empty.
+  const std::array<std::string, kHazards>& hazards() const { return hazards_; }
+
+ private:
+  Region& enter(Place& place, int size, const Moment& moment);
+  Cell& ready(Region& region, uint64_t offset, const Moment& moment) const;
+  void check_order(const Region& region, uint64_t offset, uint32_t time, uint16_t thread, bool atomic,
+                   const Moment& moment);
+  void note(Hazard hazard, const Region& region, uint64_t offset);
+
+  Hints& hints_;
+  uint64_t salt_;
+  std::deque<Region> regions_;
+  std::array<std::string, kHazards> hazards_;
+};
+
+inline Sources source_bit(size_t region) { return Sources{1} << std::min<size_t>(region, 63); }
+
+}  // namespace winnow::witness

@@ -1,0 +1,88 @@
+#include "verify/witness/witness.hpp"
+
+#include "verify/witness/differences.hpp"
+
+namespace winnow::witness {
+namespace {
+
+using Kind = Finding::Kind;
+
+struct Runs {
+  std::unique_ptr<Run> standard, variant;
+};
+
+/// Both runs need the same hints, so the default runs again if the variant adds to them.
+Runs run_both(const Launch& standard, const Launch& variant, const Workload& workload, const RunOptions& options,
+              Hints& hints) {
+  while (true) {
+    Runs runs{run_launch(standard, workload, options, hints, 1)};
+    const std::optional<Stop>& stop = runs.standard->stop;
+    if (stop && (options.whole_grid || stop->kind != Stop::Kind::too_long)) return runs;
+    const Hints before = hints;
+    runs.variant = run_launch(variant, workload, options, hints, 2);
+    if (hints == before) return runs;
+  }
+}
+
+/// What can be said before any results are compared.
+std::optional<Finding> finding_from_conduct(const Runs& runs) {
+  const std::optional<Stop>& failure = runs.standard->stop;
+  const auto& hazards = runs.standard->memory.hazards();
+  if (failure && failure->kind == Stop::Kind::fault) return Finding{Kind::default_fails, failure->text};
+  if (failure && failure->kind == Stop::Kind::unknown) return Finding{Kind::unknown, failure->text};
+  if (!hazards.front().empty()) return Finding{Kind::default_fails, hazards.front()};
+  if (!runs.variant) return Finding{Kind::too_large};
+
+  const std::optional<Stop>& stop = runs.variant->stop;
+  if (stop && stop->kind == Stop::Kind::fault) return Finding{Kind::differs, stop->text};
+  // A default that was cut short may have the milder hazards too, further on.
+  for (size_t kind = 0; kind < (failure ? 1 : kHazards); ++kind)
+    if (const std::string& hazard = runs.variant->memory.hazards()[kind]; !hazard.empty() && hazards[kind].empty())
+      return Finding{Kind::differs, hazard};
+  if (stop && stop->kind == Stop::Kind::unknown) return Finding{Kind::unknown, stop->text};
+  return stop || failure ? std::optional(Finding{Kind::too_large}) : std::nullopt;
+}
+
+Finding finding_from(const std::vector<Difference>& found) {
+  if (found.empty()) return {};
+  const auto definite =
+      std::ranges::find_if(found, [](const Difference& one) { return one.kind != Difference::Kind::symbolic_value; });
+  return definite != found.end() ? Finding{Kind::differs, definite->text}
+                                 : Finding{Kind::other_expression, found.front().text};
+}
+
+}  // namespace
+
+Finding compare(const Launch& standard, const Launch& variant, const Workload& workload, RunOptions options,
+                Hints& hints) {
+  options.algebra = workload.tolerance.is_given() ? Algebra::real : Algebra::exact;
+  const Runs runs = run_both(standard, variant, workload, options, hints);
+  if (std::optional<Finding> finding = finding_from_conduct(runs)) return *finding;
+
+  // Data that has been made known picks addresses as much as symbolic data does.
+  runs.standard->indirect = runs.standard->indirect || options.all_known || !hints.concrete.empty();
+  const std::vector<Difference> found = differences(*runs.standard, *runs.variant, workload, options.whole_grid);
+  Finding finding = finding_from(found);
+  const auto is_footprint = [](const Difference& one) { return one.kind == Difference::Kind::footprint; };
+  if (!found.empty() && options.algebra == Algebra::exact && std::ranges::none_of(found, is_footprint)) {
+    options.algebra = Algebra::real;
+    const Runs again = run_both(standard, variant, workload, options, hints);
+    const auto is_total = [&](const Difference& one) {
+      return workload.buffers[one.buffer].compared == Compared::as_total;
+    };
+    const bool may_round = runs.standard->contended || std::ranges::all_of(found, is_total);
+    if (!finding_from_conduct(again)) {
+      again.standard->indirect = runs.standard->indirect;
+      if (differences(*again.standard, *again.variant, workload, options.whole_grid).empty())
+        finding.kind = may_round ? Kind::same : Kind::rounds_otherwise;
+    }
+  }
+  for (size_t i = 0; i < workload.buffers.size(); ++i)
+    finding.wrote = finding.wrote || (runs.standard->memory.regions()[i].written &&
+                                      workload.buffers[i].compared != Compared::not_at_all);
+  finding.lossy = runs.standard->lossy || runs.variant->lossy;
+  finding.work = runs.standard->work + runs.variant->work;
+  return finding;
+}
+
+}  // namespace winnow::witness

@@ -1,0 +1,33 @@
+// The second witness: it runs the default and a variant on the CPU, with real scalars and symbolic data, and compares
+// what they leave in memory. Equal symbolic results are equal for all data that takes the same branches, so it needs no
+// lucky input, and races and stray accesses show whatever the timing.
+//
+//   PTX --read_code--> Code --run_launch--> Run (memory, hazards) --differences--> Finding
+#pragma once
+
+#include "verify/witness/machine.hpp"
+
+namespace winnow::witness {
+
+struct Finding {
+  enum class Kind {
+    same,
+    rounds_otherwise,  ///< The results are equal over the real numbers, and no more.
+    other_expression,  ///< A symbolic result differs. That may be a fault, or an identity that is beyond the witness.
+    differs,           ///< A known result differs, or the variant faults, races or touches other addresses.
+    default_fails,     ///< So there is nothing to compare with.
+    unknown,           ///< A kernel does what the witness cannot follow.
+    too_large,
+  };
+  Kind kind = Kind::same;
+  std::string detail;
+  bool wrote = false;  ///< The default has written something that is compared.
+  bool lossy = false;  ///< Results pass through comparisons or masks, so more data should be tried.
+  int64_t work = 0;
+};
+
+/// The algebra of `options` is ignored: it follows from the workload's tolerance.
+Finding compare(const Launch& standard, const Launch& variant, const Workload& workload, RunOptions options,
+                Hints& hints);
+
+}  // namespace winnow::witness
