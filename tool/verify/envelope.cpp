@@ -7,13 +7,14 @@ namespace {
 
 Expr at_least(const Expr& a, const Expr& b) { return Expr::make(Op::greater_equal, {a, b}); }
 
-/// What can be bounded: each scalar, and each count that several scalars make up.
+/// What can be bounded: each scalar, and for each set of several that make up a count, the first such count.
 std::vector<Expr> quantities_of(const Domain& domain) {
   std::vector<Expr> quantities;
   quantities.reserve(domain.axes.size());
   for (const Axis& axis : domain.axes) quantities.push_back(Expr::name(axis.name));
   for (const Expr& count : domain.counts)
-    if (count.names().size() > 1 && std::ranges::count(quantities, count) == 0) quantities.push_back(count);
+    if (count.names().size() > 1 && std::ranges::count(quantities, count.names(), &Expr::names) == 0)
+      quantities.push_back(count);
   return quantities;
 }
 
@@ -32,16 +33,6 @@ Values values_of(const Expr& quantity, const Domain& domain, const std::set<Poin
 /// The conditions that might explain a failure. Of two that explain as much, the earlier is the likelier.
 std::vector<Expr> candidates_for(const Domain& domain, const std::set<Point>& passed, const std::set<Point>& failed) {
   std::vector<Expr> candidates;
-  // A single value is singled out only where the code does so.
-  for (size_t axis = 0; axis < domain.axes.size(); ++axis)
-    for (const Comparison& comparison : domain.comparisons) {
-      if (!comparison.uniform || !comparison.equality || comparison.difference.names().size() != 1) continue;
-      const std::vector<int64_t> turns = turning_points(domain, comparison, domain.tuned(), axis);
-      if (turns.size() == 2 && turns[0] + 1 == turns[1])
-        candidates.push_back(
-            Expr::make(Op::not_equal, {Expr::name(domain.axes[axis].name), domain.axes[axis].value_at(turns[0])}));
-    }
-  const size_t holes = candidates.size();
   for (const Axis& axis : domain.axes)
     for (const int64_t modulus : axis.moduli)
       candidates.push_back(equals(Expr::name(axis.name) % modulus, axis.tuned % modulus));
@@ -58,14 +49,23 @@ std::vector<Expr> candidates_for(const Domain& domain, const std::set<Point>& pa
     for (const Expr& bound : bounds)
       if (std::ranges::count(candidates, bound) == 0) candidates.push_back(bound);
   }
+  // A single value is singled out only where the code does so.
+  for (size_t axis = 0; axis < domain.axes.size(); ++axis)
+    for (const Comparison& comparison : domain.comparisons) {
+      if (!comparison.uniform || !comparison.equality || comparison.difference.names().size() != 1) continue;
+      const std::vector<int64_t> turns = turning_points(domain, comparison, domain.tuned(), axis);
+      if (turns.size() == 2 && turns[0] + 1 == turns[1])
+        candidates.push_back(
+            Expr::make(Op::not_equal, {Expr::name(domain.axes[axis].name), domain.axes[axis].value_at(turns[0])}));
+    }
+  const auto is_count = [](const Axis& axis) { return !is_real(axis.type) && axis.tuned > 1; };
   for (const Axis& first : domain.axes)
     for (const Axis& second : domain.axes) {
-      if (&first == &second || is_real(first.type) || is_real(second.type)) continue;
+      if (&first == &second || !is_count(first) || !is_count(second)) continue;
       const Expr a = Expr::name(first.name), b = Expr::name(second.name);
       candidates.insert(candidates.end(),
                         {at_most(a, b), Expr::make(Op::less, {a, b}), equals(a % b, 0), equals(a, b)});
     }
-  std::rotate(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(holes), candidates.end());
   const Bindings tuned = domain.values_at(domain.tuned());
   std::erase_if(candidates, [&](const Expr& candidate) { return !candidate.holds(tuned); });
   return candidates;
@@ -109,7 +109,12 @@ std::vector<Expr> explain_failures(const Domain& domain, const std::set<Point>& 
   const auto fresh = [](const std::vector<size_t>& numbers, const std::vector<int>& counts) {
     return static_cast<double>(std::ranges::count(numbers, 0, [&](size_t i) { return counts[i]; }));
   };
-  const auto merit = [&](const Cut& cut) { return fresh(cut.failures, explained) / (1 + fresh(cut.passes, given_up)); };
+  const auto merit =
+      [&](const Cut& cut) {  // A relation between two scalars fits by chance more easily than a condition on one.
+        const bool relates = cut.condition.op() != Op::less_equal ? cut.condition.names().size() > 1
+                                                                  : !cut.condition.operands()[1].constant();
+        return fresh(cut.failures, explained) / (1 + fresh(cut.passes, given_up)) / (relates ? 2 : 1);
+      };
   std::vector<const Cut*> chosen;
   while (!cuts.empty()) {
     const Cut& best = *std::ranges::max_element(cuts, {}, merit);
@@ -133,9 +138,9 @@ std::vector<Expr> reach_of(const Domain& domain, const std::set<Point>& passed) 
   for (size_t i = 0; const Expr& quantity : quantities_of(domain)) {
     const Values values = values_of(quantity, domain, passed);
     const Axis* axis = i < domain.axes.size() ? &domain.axes[i++] : nullptr;
-    if (axis && axis->coordinate_of(*values.begin()) != axis->least())
+    if (axis && (values.size() == 1 || axis->coordinate_of(*values.begin()) != axis->least()))
       bounds.push_back(at_least(quantity, *values.begin()));
-    if (!axis || axis->coordinate_of(*values.rbegin()) != axis->most())
+    if (!axis || values.size() == 1 || axis->coordinate_of(*values.rbegin()) != axis->most())
       bounds.push_back(at_most(quantity, *values.rbegin()));
   }
   return bounds;

@@ -40,6 +40,16 @@ std::vector<Finding> Examiner::witness(std::span<const Probe> probes, int64_t wo
   return findings;
 }
 
+std::optional<std::pair<Probe, Finding>> Examiner::first_finding(std::span<const Probe> probes,
+                                                                 bool (*test)(const Finding&)) {
+  for (size_t first = 0, count = 2; first < probes.size(); first += count, count *= 2) {
+    const std::vector<Finding> findings = witness(probes.subspan(first, std::min(count, probes.size() - first)));
+    if (const auto found = std::ranges::find_if(findings, test); found != findings.end())
+      return std::pair(probes[first + (found - findings.begin())], *found);
+  }
+  return std::nullopt;
+}
+
 GpuFinding Examiner::on_gpu(const Probe& probe) {
   Workload workload;
   try {
@@ -59,11 +69,10 @@ std::optional<std::string> Examiner::example_in_numbers(const Probe& probe) {
   if (probe.variation.description.empty())
     for (Variation& variation : hard_values(subject_, hints_))
       probes.push_back({probe.point, std::move(variation), probe.whole_grid});
-  const std::vector<Finding> findings = witness(probes);
-  for (size_t i = 0; i < probes.size(); ++i)
-    if (findings[i].kind == Finding::Kind::differs || findings[i].kind == Finding::Kind::rounds_otherwise)
-      return describe(probes[i], findings[i].detail);
-  return std::nullopt;
+  const auto found = first_finding(probes, [](const Finding& one) {
+    return one.kind == Finding::Kind::differs || one.kind == Finding::Kind::rounds_otherwise;
+  });
+  return found ? std::optional(describe(found->first, found->second.detail)) : std::nullopt;
 }
 
 std::string Examiner::describe(const Probe& probe, const std::string& detail) const {

@@ -23,6 +23,9 @@ class Examiner {
   witness::Finding witness(const Probe& probe, int64_t work_limit = kUsualWork) {
     return witness({&probe, 1}, work_limit).front();
   }
+  /// The first probe whose finding passes `test`, with that finding. Later ones may not be run.
+  std::optional<std::pair<Probe, witness::Finding>> first_finding(std::span<const Probe> probes,
+                                                                  bool (*test)(const witness::Finding&));
   bool has_gpu() const { return static_cast<bool>(on_gpu_); }
   GpuFinding on_gpu(const Probe& probe);
 

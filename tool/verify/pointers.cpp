@@ -8,8 +8,6 @@ namespace {
 using witness::Finding;
 
 constexpr size_t kMostPairs = 8;
-/// Most arrangements fail at once, because the default races, so a few samples go ahead of the rest.
-constexpr size_t kFirstSamples = 2;
 
 class Arrangements {
  public:
@@ -20,14 +18,12 @@ class Arrangements {
     if (samples_.empty()) return false;
     std::vector<Probe> probes(samples_.begin(), samples_.end());
     for (Probe& probe : probes) probe.variation = arrangement;
-    const size_t ahead = std::min(kFirstSamples, probes.size());
-    for (const std::span<const Probe> batch : {std::span(probes).first(ahead), std::span(probes).subspan(ahead)}) {
-      const std::vector<Finding> findings = examiner_.witness(batch);
-      refuted_ = refuted_ || std::ranges::any_of(findings, is_refutation);
-      const auto is_good = [](const Finding& one) {
-        return one.kind == Finding::Kind::same || one.kind == Finding::Kind::too_large;
-      };
-      if (!std::ranges::all_of(findings, is_good)) return false;
+    const auto is_bad = [](const Finding& one) {
+      return one.kind != Finding::Kind::same && one.kind != Finding::Kind::too_large;
+    };
+    if (const auto failure = examiner_.first_finding(probes, is_bad)) {
+      refuted_ = refuted_ || is_refutation(failure->second);
+      return false;
     }
     if (!examiner_.has_gpu()) return true;
     const GpuFinding::Kind kind = examiner_.on_gpu({subject_.domain().tuned(), arrangement}).kind;

@@ -16,10 +16,10 @@ namespace {
 using witness::Finding;
 using Kind = Finding::Kind;
 
-constexpr int kMostRounds = 10;
+constexpr int kMostRounds = 10, kRoundsWithoutProof = 2;
 /// The witness needs about 50 bytes for each element.
 constexpr double kLargestWholeVolume = 1 << 24;
-constexpr int64_t kSampleWork = 1'000'000, kDataWork = 300'000;
+constexpr int64_t kSampleWork = 1'000'000, kDataWork = 150'000;
 /// Once the default takes this long, no larger size is tried.
 constexpr double kLongSeconds = 0.25;
 /// A probe with over this many times the tuned volume runs on the GPU only if no other reaches as far.
@@ -88,7 +88,10 @@ class Verifier {
       conditions_ = explain_failures(domain_, points_where([](const Record& one) { return !one.has_failed(); }),
                                      points_where(&Record::has_failed));
       probes = choose_probes(domain_, conditions_);
-      if (!witness_all(probes)) continue;
+      if (!witness_all(probes) || !check_short_samples()) {
+        if (round >= kRoundsWithoutProof && proofs().empty()) give_up("no small launch has passed");
+        continue;
+      }
       require_proof(probes.base);
       if (!std::exchange(tried_other_data_, true)) try_other_data();
       if (!examiner_.has_gpu() || run_on_gpu(probes)) break;
@@ -136,7 +139,8 @@ class Verifier {
     for (const Point& point : probes.all) {
       if (records_.contains(point) || endless_.contains(point)) continue;
       const bool is_small =
-          domain_.volume(point) <= kSmallVolume || (point == probes.base && domain_.volume(point) <= 8 * kSmallVolume);
+          domain_.volume(point) <= kSmallVolume ||
+          ((point == probes.base || probes.aimed.contains(point)) && domain_.volume(point) <= 8 * kSmallVolume);
       (is_small ? whole : samples).push_back({point, {}, is_small});
     }
     bool passed = true;
@@ -160,6 +164,22 @@ class Verifier {
     return passed;
   }
 
+  /// A few blocks cannot show that a part of the work is left out, but they can hint at it. The smallest such point is
+  /// run whole, and if it fails, the others are taken to fail too. Returns whether it has passed.
+  bool check_short_samples() {
+    const std::vector<Point> hinted =
+        inside(points_where([](const Record& one) { return one.finding.falls_short && !one.has_failed(); }));
+    if (hinted.empty() || domain_.volume(hinted.front()) > kLargestWholeVolume ||
+        std::exchange(tried_short_sample_, true))
+      return true;
+    const Finding finding = examiner_.witness({hinted.front()}, Examiner::kUtmostWork / 4);
+    if (!is_refutation(finding)) return true;
+    if (std::ranges::count(hinted, tuned_) > 0) refuse({hinted.front()}, finding);
+    for (const Point& point : hinted) records_[point] = {finding, point == hinted.front()};
+    tried_short_sample_ = false;
+    return false;
+  }
+
   std::vector<Point> proofs() const {
     return inside(points_where([](const Record& one) { return one.is_proved() && one.finding.wrote; }));
   }
@@ -173,7 +193,8 @@ class Verifier {
       if (finding.kind != Kind::too_large) records_[base] = {std::move(finding), true};
     }
     if (!proofs().empty()) return;
-    if (records_.contains(base) && records_.at(base).has_failed()) give_up_at(base);
+    if (records_.contains(base) && records_.at(base).has_failed())
+      give_up("the default fails at the smallest size that the variant allows");
     give_up("no launch that it allows is small enough to run on the CPU");
   }
 
@@ -237,10 +258,7 @@ class Verifier {
     for (const Point& point : points)
       for (Variation& variation : hard_data(subject_, point, examiner_.hints(), lossy))
         probes.push_back({point, std::move(variation)});
-    for (size_t i = 0; const Finding& finding : examiner_.witness(probes)) {
-      if (is_refutation(finding)) refuse(probes[i], finding);
-      ++i;
-    }
+    if (const auto found = examiner_.first_finding(probes, is_refutation)) refuse(found->first, found->second);
   }
 
   /// The large probes, of which the witness has seen only a few blocks, and some small ones: ptxas may round otherwise
@@ -346,7 +364,7 @@ class Verifier {
   std::set<Point> endless_;
   std::vector<Expr> conditions_;
   Variation gpu_inputs_;
-  bool tried_other_data_ = false;
+  bool tried_other_data_ = false, tried_short_sample_ = false;
 };
 
 }  // namespace

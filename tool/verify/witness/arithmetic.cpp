@@ -125,7 +125,8 @@ void Arithmetic::compute(const Step& step, std::span<const Lanes* const> operand
           holds(step, ordered_value(step.type, in[0]->at(lane)), ordered_value(step.type, in[1]->at(lane)));
     });
   } else {
-    for_lanes(active, [&](int lane) { out.set(lane, real_lane(step, step.op, algebra, in, lane)); });
+    const Mask rest = active & ~compute_plain_floats(step, algebra, in, active, out);
+    for_lanes(rest, [&](int lane) { out.set(lane, real_lane(step, step.op, algebra, in, lane)); });
   }
   if (step.op == Op::compare) return finish_comparison(step, *in[2], results);
 

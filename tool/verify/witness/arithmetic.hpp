@@ -30,6 +30,9 @@ void compute_integers(const Step& step, const std::array<const Lanes*, 4>& opera
 /// One lane of a step on one floating number, with `op` in place of the step's own. The lineage is left to the caller.
 Number compute_real(const Step& step, Op op, Algebra algebra, const Number& a, const Number& b = {},
                     const Number& c = {});
+/// The same for whole registers, quickly, on the lanes where that is simple. Sets their bits, and returns them.
+Mask compute_plain_floats(const Step& step, Algebra algebra, const std::array<const Lanes*, 4>& in, Mask active,
+                          Lanes& out);
 Number convert(const Step& step, Algebra algebra, const Number& from);
 /// The value by which a floating number is compared. A symbolic one is always finite.
 double ordered_value(ScalarType type, const Number& number);

@@ -18,10 +18,13 @@ uint64_t Extrema::join(const Number& first, const Number& second, bool is_max) {
   const uint32_t left = std::min(one, other), right = std::max(one, other);
   if (left == kNone) return 0;
   if (right == kNone || right == left) return kIsNode | left;
-  const auto [known, added] = joins_.try_emplace({left, right}, nodes_.size());
-  if (added) nodes_.push_back({.left = left, .right = right, .is_max = is_max});
-  work_ += 2;
-  return kIsNode | known->second;
+  uint32_t& known = recent_[scrambled(uint64_t{left} << 32 | right) % recent_.size()];
+  if (nodes_[known].left != left || nodes_[known].right != right) {
+    known = static_cast<uint32_t>(nodes_.size());
+    nodes_.push_back({.left = left, .right = right, .is_max = is_max});
+  }
+  ++work_;
+  return kIsNode | known;
 }
 
 uint64_t Extrema::settled(uint64_t lineage) {

@@ -4,7 +4,6 @@
 // a node of this graph, which ends as a hash of the *set* of operands, in whatever order and however often each came.
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "verify/witness/lanes.hpp"
@@ -32,7 +31,8 @@ class Extrema {
   uint32_t node_of(const Number& number, bool is_max);
 
   std::vector<Node> nodes_;
-  std::map<std::pair<uint32_t, uint32_t>, uint32_t> joins_;  ///< So that the lanes of a butterfly share their nodes.
+  std::array<uint32_t, 256>
+      recent_{};  ///< Joins, by a hash of their operands, so that the lanes of a butterfly share them.
   uint32_t visits_ = 0;
   int64_t work_ = 0;
 };

@@ -12,6 +12,8 @@ namespace {
 /// A launch may have far more blocks than a small size needs. After this many in a row that touch no buffer, the rest
 /// of that row of the grid is tried at growing distances, for as long as they stay idle.
 constexpr int64_t kIdleBlocks = 4;
+/// That is done only if running all of them would take more work than this.
+constexpr int64_t kIdleWork = 300'000;
 
 Buffer bytes_named(std::string name, size_t size, std::string contents = {}, std::vector<Field> data = {}) {
   Buffer buffer{.name = std::move(name), .layout = {std::max<size_t>(size, 1), std::move(data)}, .count = size > 0};
@@ -116,8 +118,9 @@ class Machine {
 
   void run_row(int64_t first, int64_t end) {
     for (int64_t block = first, idle = 0; block < end;) {
+      const int64_t before = run_.work;
       idle = run_block(block++) ? 0 : idle + 1;
-      if (idle < kIdleBlocks) continue;
+      if (idle < kIdleBlocks || (run_.work - before) * (end - block) < kIdleWork) continue;
       std::optional<int64_t> busy;
       for (int64_t step = 1, tried = block - 1; !busy && tried < end - 1; step *= 2) {
         tried = std::min(tried + step, end - 1);

@@ -15,7 +15,7 @@ struct RunOptions {
   Algebra algebra = Algebra::exact;
   bool whole_grid = true;  ///< Otherwise the first two blocks, one in the middle, and the last.
   bool all_known = false;  ///< Nothing is symbolic.
-  int64_t work_limit = 0;  ///< In steps of a warp. Two lanes' accesses to memory count as one more.
+  int64_t work_limit = 0;  ///< In integer steps of a warp. Floating steps and accesses count as several.
 };
 
 /// What a launch has left behind. Region i is buffer i of the workload.

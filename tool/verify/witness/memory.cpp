@@ -43,7 +43,7 @@ const Cell* Region::find(uint64_t offset) const {
   return page == pages.end() ? nullptr : &(*page->second)[offset / cell_bytes % kPageCells];
 }
 
-Number Region::initial(uint64_t offset, int size) const {
+__attribute__((noinline)) Number Region::initial(uint64_t offset, int size) const {
   const Field* field = symbolic ? field_at(buffer.layout, offset) : nullptr;
   if (!field) return {read_initial(buffer, offset, std::min<uint64_t>(size, buffer.bytes() - offset))};
   uint64_t word = random_at(seed, offset / 8);
@@ -86,11 +86,6 @@ size_t Memory::add(Buffer buffer, Space space, bool writable, bool symbolic) {
   return regions_.size() - 1;
 }
 
-bool Memory::contains(Place place, int size) const {
-  return place.region < regions_.size() && place.offset >= 0 && (place.offset & (size - 1)) == 0 &&
-         static_cast<uint64_t>(place.offset + size) <= regions_[place.region].buffer.bytes();
-}
-
 std::string Memory::stray(Place place, int size, bool writes) const {
   const std::string_view verb = writes ? "writes" : "reads";
   if (place.region >= regions_.size()) return fmt::format("it {} through a null or wild pointer", verb);
@@ -113,7 +108,7 @@ Region& Memory::enter(Place& place, int size, const Moment& moment) {
   return region;
 }
 
-Cell& Memory::ready(Region& region, uint64_t offset, const Moment& moment) const {
+Cell& Memory::ready(Region& region, uint64_t offset, const Moment& moment) {
   Cell& cell = region.cell_at(offset);
   if (is_per_block(region.space) && std::max(cell.written_at, cell.read_at) < moment.block_began) cell = {};
   if (cell.is_set) return cell;
@@ -124,7 +119,7 @@ Cell& Memory::ready(Region& region, uint64_t offset, const Moment& moment) const
   return cell;
 }
 
-void Memory::note(Hazard hazard, const Region& region, uint64_t offset) {
+__attribute__((noinline)) void Memory::note(Hazard hazard, const Region& region, uint64_t offset) {
   std::string& text = hazards_[static_cast<size_t>(hazard)];
   if (!text.empty()) return;
   text = fmt::format("{} race for {}", hazard == Hazard::within_warp ? "lanes of a warp" : "threads",
@@ -141,7 +136,7 @@ void Memory::check_order(const Region& region, uint64_t offset, uint32_t time, u
     note(Hazard::within_warp, region, offset);
 }
 
-Number Memory::load(Place place, int size, const Moment& moment, bool atomic) {
+__attribute__((flatten)) Number Memory::load(Place place, int size, const Moment& moment, bool atomic) {
   Region& region = enter(place, size, moment);
   Number number;
   for (int done = 0; done < size; done += region.cell_bytes) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 #include <memory>
 #include <unordered_map>
 
@@ -54,6 +53,9 @@ struct Cell {
 };
 
 struct Region {
+  Region() = default;
+  Region(Region&&) = default;
+
   static constexpr uint64_t kPageCells = 128;
   using Page = std::array<Cell, kPageCells>;
 
@@ -99,29 +101,37 @@ class Memory {
   Memory(Hints& hints, uint64_t salt) : hints_(hints), salt_(salt) {}
 
   size_t add(Buffer buffer, Space space, bool writable, bool symbolic);
-  const std::deque<Region>& regions() const { return regions_; }
-  std::deque<Region>& regions() { return regions_; }
+  const std::vector<Region>& regions() const { return regions_; }
+  std::vector<Region>& regions() { return regions_; }
 
-  bool contains(Place place, int size) const;
+  bool contains(Place place, int size) const {
+    return place.region < regions_.size() && place.offset >= 0 && (place.offset & (size - 1)) == 0 &&
+           static_cast<uint64_t>(place.offset + size) <= regions_[place.region].buffer.bytes();
+  }
   /// Why an access that `contains` refuses is wrong.
   std::string stray(Place place, int size, bool writes) const;
   Number load(Place place, int size, const Moment& moment, bool atomic = false);
   void store(Place place, int size, const Number& value, const Moment& moment, bool atomic = false);
-  Number garbage(uint64_t place) const { return {mixed(salt_, place), true}; }
+  Number garbage(uint64_t place) {
+    has_given_garbage_ = true;
+    return {mixed(salt_, place), true};
+  }
+  bool has_given_garbage() const { return has_given_garbage_; }
 
   /// The first of each kind, or empty.
   const std::array<std::string, kHazards>& hazards() const { return hazards_; }
 
  private:
   Region& enter(Place& place, int size, const Moment& moment);
-  Cell& ready(Region& region, uint64_t offset, const Moment& moment) const;
+  Cell& ready(Region& region, uint64_t offset, const Moment& moment);
   void check_order(const Region& region, uint64_t offset, uint32_t time, uint16_t thread, bool atomic,
                    const Moment& moment);
   void note(Hazard hazard, const Region& region, uint64_t offset);
 
   Hints& hints_;
   uint64_t salt_;
-  std::deque<Region> regions_;
+  bool has_given_garbage_ = false;
+  std::vector<Region> regions_;
   std::array<std::string, kHazards> hazards_;
 };
 

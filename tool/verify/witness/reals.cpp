@@ -42,22 +42,26 @@ class Exact {
  public:
   Exact(ScalarType type, uint64_t flavour) : type_(type), flavour_(flavour) {}
 
-  Number add(const Number& a, const Number& b) const { return hashed(Op::add, mixed(a.bits) + mixed(b.bits)); }
+  Number add(const Number& a, const Number& b) const { return hashed(Op::add, in_any_order(a.bits, b.bits)); }
   Number negate(const Number& a) const { return negated(type_, a); }
   Number divide(const Number& a, const Number& b) const { return hashed(Op::divide, mixed(a.bits, b.bits)); }
 
   /// The sign is kept out of the hash, since a compiler moves negations through products.
   Number multiply(const Number& a, const Number& b) const {
     const uint64_t sign = sign_bit(type_);
-    const Number product = hashed(Op::multiply, mixed(a.bits & ~sign) + mixed(b.bits & ~sign));
+    const Number product = hashed(Op::multiply, in_any_order(a.bits & ~sign, b.bits & ~sign));
     return {product.bits ^ ((a.bits ^ b.bits) & sign), true};
   }
 
   Number mad(const Number& a, const Number& b, const Number& c) const {
-    return hashed(Op::mad, mixed(multiply(a, b).bits, c.bits));
+    return hashed(Op::mad, multiply(a, b).bits * kOdd + c.bits);
   }
 
  private:
+  static constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
+  /// A sum and a product tell two numbers, but not their order.
+  static uint64_t in_any_order(uint64_t a, uint64_t b) { return (a + b) * kOdd + a * b; }
+
   Number hashed(Op op, uint64_t operands) const {
     return symbol(type_, scrambled(operands + flavour_ + static_cast<uint64_t>(op)));
   }
@@ -163,7 +167,45 @@ uint64_t clamped_to(ScalarType type, long double value) {
   return static_cast<uint64_t>(std::clamp(value, 0.0L, span - 1));
 }
 
+/// Nearly all floating work is a sum or a product of plain floats, either all symbolic or all known.
+template <class Rules>
+void compute_plain(const Rules& rules, Op op, const std::array<const Lanes*, 4>& in, Mask lanes, Lanes& out) {
+  const auto each = [&](const auto& function) {
+    const auto operand = [&](int index, int lane) { return Number{in[index]->bits[lane] & low_bits(32), true}; };
+    for_lanes(lanes,
+              [&](int lane) { out.bits[lane] = function(operand(0, lane), operand(1, lane), operand(2, lane)).bits; });
+  };
+  using In = const Number&;
+  if (op == Op::add) each([&](In a, In b, In) { return rules.add(a, b); });
+  if (op == Op::multiply) each([&](In a, In b, In) { return rules.multiply(a, b); });
+  if (op == Op::mad) each([&](In a, In b, In c) { return rules.mad(a, b, c); });
+}
+
+struct KnownFloats {
+  static Number add(const Number& a, const Number& b) { return number(value(a) + value(b)); }
+  static Number multiply(const Number& a, const Number& b) { return number(value(a) * value(b)); }
+  static Number mad(const Number& a, const Number& b, const Number& c) {
+    return number(value(a) * value(b) + value(c));
+  }
+
+  static double value(const Number& number) { return decode_real(ScalarType::f32, number.bits); }
+  static Number number(double value) { return {encode(ScalarType::f32, std::isnan(value) ? NAN : value)}; }
+};
+
 }  // namespace
+
+__attribute__((flatten)) Mask compute_plain_floats(const Step& step, Algebra algebra,
+                                                   const std::array<const Lanes*, 4>& in, Mask active, Lanes& out) {
+  const Op op = step.op;
+  if (step.type != ScalarType::f32 || step.saturates || (op != Op::add && op != Op::multiply && op != Op::mad))
+    return 0;
+  const Mask symbolic = active & in[0]->symbolic & in[1]->symbolic & (op == Op::mad ? in[2]->symbolic : kAllLanes);
+  const Mask known = active & ~(in[0]->symbolic | in[1]->symbolic | in[2]->symbolic);
+  if (algebra == Algebra::exact) compute_plain(Exact(ScalarType::f32, step.flavour), op, in, symbolic, out);
+  if (algebra == Algebra::real) compute_plain(Real(ScalarType::f32), op, in, symbolic, out);
+  compute_plain(KnownFloats(), op, in, known, out);
+  return symbolic | known;
+}
 
 double ordered_value(ScalarType type, const Number& number) {
   return decode_real(type, number.symbolic ? made_finite(type, number.bits) : number.bits);

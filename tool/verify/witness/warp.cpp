@@ -194,6 +194,7 @@ void Warp::calculate(const Step& step, Mask active) {
     }
     return write(step.results[0], out, active);
   }
+  block_.run.work += is_real(step.type) ? 2 : 0;
   operands_.clear();
   for (const int id : step.operands) operands_.push_back(&read(id));
   block_.run.arithmetic.compute(step, operands_, active, std::span(results_).first(step.results.size()));

@@ -2,6 +2,8 @@
 // meet again as soon as they can.
 #pragma once
 
+#include <deque>
+
 #include "verify/witness/machine.hpp"
 
 namespace winnow::witness {

@@ -57,11 +57,20 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
                 Hints& hints) {
   options.algebra = workload.tolerance.is_given() ? Algebra::real : Algebra::exact;
   const Runs runs = run_both(standard, variant, workload, options, hints);
-  if (std::optional<Finding> finding = finding_from_conduct(runs)) return *finding;
+  // Memory that was never set holds something else in each run.
+  const auto uses_unset_memory = [&] {
+    if (!runs.standard->memory.has_given_garbage() || runs.standard->stop) return false;
+    const std::unique_ptr<Run> again = run_launch(standard, workload, options, hints, 3);
+    return again->stop || !differences(*runs.standard, *again, workload, options.whole_grid).empty();
+  };
+  const Finding unset{Kind::default_fails, "a result depends on memory that was never set"};
+  if (std::optional<Finding> finding = finding_from_conduct(runs))
+    return finding->kind == Kind::differs && uses_unset_memory() ? unset : *finding;
 
   // Data that has been made known picks addresses as much as symbolic data does.
   runs.standard->indirect = runs.standard->indirect || options.all_known || !hints.concrete.empty();
   const std::vector<Difference> found = differences(*runs.standard, *runs.variant, workload, options.whole_grid);
+  if (!found.empty() && uses_unset_memory()) return unset;
   Finding finding = finding_from(found);
   const auto is_footprint = [](const Difference& one) { return one.kind == Difference::Kind::footprint; };
   if (!found.empty() && options.algebra == Algebra::exact && std::ranges::none_of(found, is_footprint)) {
@@ -77,9 +86,12 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
         finding.kind = may_round ? Kind::same : Kind::rounds_otherwise;
     }
   }
-  for (size_t i = 0; i < workload.buffers.size(); ++i)
-    finding.wrote = finding.wrote || (runs.standard->memory.regions()[i].written &&
-                                      workload.buffers[i].compared != Compared::not_at_all);
+  for (size_t i = 0; i < workload.buffers.size(); ++i) {
+    const Region &wanted = runs.standard->memory.regions()[i], &got = runs.variant->memory.regions()[i];
+    finding.wrote = finding.wrote || (wanted.written && workload.buffers[i].compared != Compared::not_at_all);
+    const auto [shorter, longer] = std::minmax(wanted.end, got.end);
+    finding.falls_short = finding.falls_short || (!options.whole_grid && shorter < longer - longer / 8);
+  }
   finding.lossy = runs.standard->lossy || runs.variant->lossy;
   finding.work = runs.standard->work + runs.variant->work;
   return finding;

@@ -21,8 +21,9 @@ struct Finding {
   };
   Kind kind = Kind::same;
   std::string detail;
-  bool wrote = false;  ///< The default has written something that is compared.
-  bool lossy = false;  ///< Results pass through comparisons or masks, so more data should be tried.
+  bool wrote = false;        ///< The default has written something that is compared.
+  bool lossy = false;        ///< Results pass through comparisons or masks, so more data should be tried.
+  bool falls_short = false;  ///< In a few blocks, one kernel has reached much further into a buffer than the other.
   int64_t work = 0;
 };
 
