@@ -133,7 +133,11 @@ int main(int argc, char** argv) {
       return 1;
     }
     std::printf("%-22s %8.4f ms", one.name, result.back());
-    const auto close = [](float got, float wanted) { return std::fabs(got - wanted) <= 1e-4f * std::fabs(wanted); };
+    // Only the sum has a check clause that lets it round otherwise.
+    const float tolerance = one.outputs == 1 ? 1e-4f : 0;
+    const auto close = [=](float got, float wanted) {
+      return std::fabs(got - wanted) <= tolerance * std::fabs(wanted);
+    };
     const bool same = mode != "check" || std::equal(result.begin(), result.end() - 1, saved.begin(), close);
     if (mode == "check")
       std::printf("  untuned %8.4f ms  %5.2fx  %s", saved.back(), saved.back() / result.back(),

@@ -9,6 +9,7 @@ from program import Buffer, Config, Launch, Program
 
 # The dynamic shared memory that a kernel gets without asking for more.
 SHARED_BYTES = 48 << 10
+OPTED_IN_SHARED_BYTES = 227 << 10
 
 
 def whole_blocks(config: Config, launch: Launch) -> bool:
@@ -283,6 +284,8 @@ def shared_overflow(draw: Draw) -> Program:
             ("__shared__ Value stage[4096];", "", 4096),
         ]
     )
+    # A variant is given all the dynamic shared memory that the GPU has.
+    limit = OPTED_IN_SHARED_BYTES // element.size if shared_bytes else room
     widths = [cols, 3, room // threads.others[-1], room // threads.others[-1] + 1, room // threads.others[0] + 1, 128]
     return Program(
         element,
@@ -302,7 +305,7 @@ def shared_overflow(draw: Draw) -> Program:
         block="THREADS",
         shared_bytes=shared_bytes,
         launches=draw.widths("cols", widths, volume),
-        is_right=lambda config, launch: config["THREADS"] * launch["cols"] <= room,
+        is_right=lambda config, launch: config["THREADS"] * launch["cols"] <= limit,
     )
 
 

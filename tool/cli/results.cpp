@@ -51,7 +51,10 @@ Json result_json(const Result& result) {
                       ? Json{{"config", config_json(study.parameters, space.defaults())}, {"time_ms", best.default_ms}}
                       : Json()},
       {"speedup", best.time_ms > 0 && best.default_ms > 0 ? Json(rounded(best.default_ms / best.time_ms)) : Json()},
-      {"seconds", {{"search", rounded(result.search_seconds)}, {"confirm", rounded(result.confirm_seconds)}}},
+      {"seconds",
+       {{"search", rounded(result.search_seconds)},
+        {"confirm", rounded(result.confirm_seconds)},
+        {"verify", rounded(result.verify_seconds)}}},
       {"failures", failures},
       {"timings", timings}};
   json["best"].update(envelope_json(best));
@@ -63,15 +66,17 @@ Json result_json(const Result& result) {
 
 std::string failures_text(const Study& study) {
   std::string text;
-  std::map<Status, int> failures;
-  for (const Trial& trial : study.trials)
-    if (!trial.ok() && (++failures[trial.status] <= kFailuresShown || trial.fidelity == Fidelity::confirmed) &&
-        trial.status != Status::launch_failed)
-      text += fmt::format("  {}: {}: {}\n", to_string(trial.status), config_text(study.parameters, trial.config),
-                          trial.detail);
+  std::map<Status, int> failures, shown;
+  for (const Trial& trial : study.trials) {
+    if (trial.ok()) continue;
+    const bool is_early = ++failures[trial.status] <= kFailuresShown;
+    if (trial.status == Status::launch_failed || !(is_early || trial.fidelity == Fidelity::confirmed)) continue;
+    ++shown[trial.status];
+    text += fmt::format("  {}: {}: {}\n", to_string(trial.status), config_text(study.parameters, trial.config),
+                        trial.detail);
+  }
   for (const auto& [status, count] : failures)
-    if (count > kFailuresShown || status == Status::launch_failed)
-      text += fmt::format("  {}: {} in all\n", to_string(status), count);
+    if (count > shown[status]) text += fmt::format("  {}: {} in all\n", to_string(status), count);
   return text;
 }
 

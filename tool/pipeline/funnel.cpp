@@ -171,7 +171,9 @@ std::optional<Selection> Funnel::selection_of(const Trial& trial, const Config& 
   entry.default_ms = search_->find(defaults)->time_ms;
   entry.toolkit = scenario_->source.toolkit().version();
   if (trial.config == base) return entry;
+  const Stopwatch clock;
   const verify::Verdict verdict = verify_variant(*scenario_, trial.config, confirmer_.get());
+  verify_seconds_ += clock.seconds();
   if (!verdict.guards) {
     search_->turn_down({.config = trial.config,
                         .status = verdict.rtol > 0 ? Status::inexact : Status::wrong_result,
@@ -252,7 +254,8 @@ Result Funnel::conclude(const Config& base) {
   for (const Trial& trial : predictor_.evaluate(unpredicted, Fidelity::predicted))
     if (trial.ok()) study.trials.push_back(trial);
   return {std::move(*best), std::move(study), search_->measured(),   predictor_.predict(winner.config).trial.detail,
-          search_seconds_,  clock.seconds(),  std::move(candidates), forgone};
+          search_seconds_,  clock.seconds(),  std::move(candidates), forgone,
+          verify_seconds_};
 }
 
 }  // namespace winnow

@@ -48,7 +48,7 @@ class Funnel {
   std::vector<std::string> remarks_;
   SpaceSize legal_;
   int64_t kept_back_ = 0;
-  double search_seconds_ = 0;
+  double search_seconds_ = 0, verify_seconds_ = 0;
 };
 
 }  // namespace winnow

@@ -21,7 +21,8 @@ struct Result {
   double search_seconds = 0, confirm_seconds = 0;
   std::vector<Selection> candidates;
   std::optional<Forgone> forgone;
-  bool joint = false;  ///< It sums several kernels, each of which has a result of its own too.
+  double verify_seconds = 0;  ///< The part of the confirmation that envelopes have taken.
+  bool joint = false;         ///< It sums several kernels, each of which has a result of its own too.
 };
 
 using ResultSink = std::function<void(const Result&)>;

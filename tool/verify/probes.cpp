@@ -16,16 +16,19 @@ constexpr int64_t kReach = 32, kLeastSizeReach = 1 << 16, kLeastReach = 1 << 10;
 constexpr int64_t kLeastBase = 3;
 /// Of the comparisons that differ between threads, this many turning points are tried on each axis.
 constexpr size_t kMostThreadTurns = 12, kMostLargeThreadTurns = 3;
+constexpr size_t kMostSuspects = 6;
 constexpr size_t kJointPoints = 24, kPairCandidates = 400, kMostPairPoints = 32, kMostPairedComparisons = 24;
 
 class Chooser {
  public:
-  Chooser(const Domain& domain, std::span<const Expr> conditions) : domain_(domain), conditions_(conditions) {}
+  Chooser(const Domain& domain, std::span<const Expr> conditions, const std::set<Point>& failed)
+      : domain_(domain), conditions_(conditions), failed_(failed) {}
 
   Probes run() {
-    find_base();
+    probes_.base = lowered(domain_.tuned());
     probes_.all = {probes_.base};
     for (size_t axis = 0; axis < domain_.axes.size(); ++axis) sweep(axis);
+    add_rivals();
     add_joint_points();
     add_pairs();
     add_large_points();
@@ -83,21 +86,42 @@ class Chooser {
              condition.operands()[0].mentions({first.name}) + condition.operands()[1].mentions({first.name}) == 1 &&
              condition.operands()[1].op() == Op::name && condition.mentions({second.name});
     };
-    return first.type == second.type &&
+    return !is_real(first.type) && !is_real(second.type) &&
            (std::ranges::any_of(conditions_, ties) || std::ranges::any_of(domain_.requirements, ties));
   }
 
-  void find_base() {
-    Point& base = probes_.base = domain_.tuned();
+  /// The point with each size but `kept` as small as it can be and still fill whole tiles.
+  Point lowered(Point point, std::optional<size_t> kept = {}) const {
     // A second round lowers what had to stay above another scalar in the first.
     for (int round = 0; round < 2; ++round)
-      for (size_t axis = 0; axis < base.size(); ++axis) {
+      for (size_t axis = 0; axis < point.size(); ++axis) {
         const Axis& along = domain_.axes[axis];
-        if (!along.is_size || is_real(along.type)) continue;
-        for (int64_t size = (kLeastBase + along.period - 1) / along.period * along.period; size < base[axis]; size *= 2)
-          if (const std::optional<Point> lower = moved(base, axis, size); lower && (*lower)[axis] < base[axis])
-            base = *lower;
+        if (!along.is_size || is_real(along.type) || axis == kept) continue;
+        for (int64_t size = (kLeastBase + along.period - 1) / along.period * along.period; size < point[axis];
+             size *= 2) {
+          const std::optional<Point> lower = moved(point, axis, size);
+          if (lower && (*lower)[axis] < point[axis] && (!kept || (*lower)[*kept] == point[*kept])) point = *lower;
+        }
       }
+    return point;
+  }
+
+  /// The conditions blame each failure on some of its coordinates. It may have been due to another, so each of those is
+  /// tried within the conditions too. So is each tuned coordinate, which may have passed only because it is large.
+  void add_rivals() {
+    const Point tuned = domain_.tuned();
+    for (size_t axis = 0; axis < tuned.size() && tuned.size() > 1; ++axis) {
+      std::set<int64_t> suspects;
+      for (const Point& point : failed_)
+        if (!values_[axis].contains(point[axis]) && suspects.size() < kMostSuspects) suspects.insert(point[axis]);
+      suspects.insert(tuned[axis]);
+      for (const int64_t value : suspects)
+        if (const std::optional<Point> point = moved(tuned, axis, value); point && (*point)[axis] == value)
+          if (const Point small = lowered(*point, axis); domain_.volume(small) <= kAimedGrowth * kSmallVolume) {
+            probes_.all.insert(small);
+            probes_.aimed.insert(small);
+          }
+    }
   }
 
   /// Coordinates that are worth a try if they are cheap.
@@ -264,6 +288,7 @@ class Chooser {
 
   const Domain& domain_;
   std::span<const Expr> conditions_;
+  const std::set<Point>& failed_;
   Random random_{0};
   Probes probes_;
   std::vector<std::set<int64_t>> values_,
@@ -272,8 +297,8 @@ class Chooser {
 
 }  // namespace
 
-Probes choose_probes(const Domain& domain, std::span<const Expr> conditions) {
-  return Chooser(domain, conditions).run();
+Probes choose_probes(const Domain& domain, std::span<const Expr> conditions, const std::set<Point>& failed) {
+  return Chooser(domain, conditions, failed).run();
 }
 
 }  // namespace winnow::verify

@@ -8,6 +8,8 @@ namespace winnow::verify {
 
 /// The witness runs whole grids on buffers with up to this many elements in all.
 inline constexpr double kSmallVolume = 1 << 17;
+/// And on this many times as much for the base and for aimed probes.
+inline constexpr double kAimedGrowth = 8;
 
 struct Probes {
   Point base;             ///< The smallest point that is as round as the tuned one.
@@ -16,7 +18,7 @@ struct Probes {
   std::set<Point> wild;   ///< Those at a far end of a type, which may never end if the scalar bounds a loop.
 };
 
-/// All of them meet `conditions`. The same conditions give the same probes.
-Probes choose_probes(const Domain& domain, std::span<const Expr> conditions);
+/// All of them meet `conditions`, which are meant to explain the `failed` points.
+Probes choose_probes(const Domain& domain, std::span<const Expr> conditions, const std::set<Point>& failed);
 
 }  // namespace winnow::verify

@@ -87,7 +87,7 @@ class Verifier {
       if (round == kMostRounds) give_up("the sizes at which it is right follow no rule that a guard can state");
       conditions_ = explain_failures(domain_, points_where([](const Record& one) { return !one.has_failed(); }),
                                      points_where(&Record::has_failed));
-      probes = choose_probes(domain_, conditions_);
+      probes = choose_probes(domain_, conditions_, points_where(&Record::has_failed));
       if (!witness_all(probes) || !check_short_samples()) {
         if (round >= kRoundsWithoutProof && proofs().empty()) give_up("no small launch has passed");
         continue;
@@ -139,8 +139,8 @@ class Verifier {
     for (const Point& point : probes.all) {
       if (records_.contains(point) || endless_.contains(point)) continue;
       const bool is_small =
-          domain_.volume(point) <= kSmallVolume ||
-          ((point == probes.base || probes.aimed.contains(point)) && domain_.volume(point) <= 8 * kSmallVolume);
+          domain_.volume(point) <= kSmallVolume || ((point == probes.base || probes.aimed.contains(point)) &&
+                                                    domain_.volume(point) <= kAimedGrowth * kSmallVolume);
       (is_small ? whole : samples).push_back({point, {}, is_small});
     }
     bool passed = true;
