@@ -1,8 +1,8 @@
 find_package(doctest REQUIRED)
 
 # The longest first, so that they overlap when they run in parallel.
-set(suites quality docs programs build app generated cluster stencil cli compile exchange expr faults frontend fuzz gpu
-           guards layout library measure model profile report search space store)
+set(suites quality docs programs build app generated verify cluster stencil cli compile exchange expr faults frontend fuzz gpu
+           guards layout library measure model profile report search space store witness)
 list(TRANSFORM suites APPEND _test.cpp OUTPUT_VARIABLE sources)
 add_executable(winnow-tests main.cpp support.cpp fuzz/targets.cpp ${sources})
 target_link_libraries(winnow-tests PRIVATE winnow_pipeline winnow_stencil winnow-tuner doctest::doctest)
@@ -35,6 +35,10 @@ foreach(suite IN LISTS suites)
                        # Clang's libraries have no ASan, so they never unpoison what their inline functions poison.
                        ENVIRONMENT ASAN_OPTIONS=allow_user_poisoning=0)
 endforeach()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME planted COMMAND Python3::Interpreter planted/run.py cpu --bin "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" --count 14 --jobs 1
+         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 
 # Only with Clang and WINNOW_SANITIZE do they link.
 foreach(fuzzed read_pragma read_ptx walk_ptx)

@@ -13,7 +13,7 @@ struct Tuning : FakeGpu {
   Tuning() {
     write("k.cu", R"(#define U 1
 #pragma winnow tune(t = range(32, 256, 32), U = range(1, 4)) workload(n = 1024, x = zeros(n))
-__global__ void k(float* x, int n) { if (blockIdx.x == 0) x[0] += U / U; }
+__global__ void k(float* x, int n) { if (blockIdx.x + threadIdx.x + threadIdx.y == 0) x[0] += U / U; }
 void run(float* x, int n) { int t = 32; k<<<(n + t - 1) / t, t>>>(x, n); }
 )");
   }

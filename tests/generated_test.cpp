@@ -35,24 +35,28 @@ TEST_CASE("a variant runs only where its guards hold, on its architecture, and i
   const Scratch scratch;
   scratch.write("k.cu", read_file(in_tree("kernels/reduce.cu")));
   scratch.write("k.csv", "threads,blocks,VECTOR,UNROLL,time_ms\n256,256,1,1,2\n512,1024,4,1,1\n");
-  scratch.write("main.cu",
-                "void run_reduce(float*, const float*, int);\n"
-                "int main() { alignas(16) static float x[8]; run_reduce(x + 1, x, 1 << 26); run_reduce(x, x, (1 << 26) "
-                "+ 1); run_reduce(x, x + 1, 1 << 26); }");
+  scratch.write(
+      "main.cu",
+      "void run_reduce(float*, const float*, int);\n"
+      "int main() { alignas(16) static float x[8]; run_reduce(x, x + 4, 1 << 26); run_reduce(x, x + 4, (1 << 26) + 1);"
+      "run_reduce(x, x + 1, 1 << 26); run_reduce(x + 5, x + 4, 1 << 26); }");
   const std::string standing = "original 256x1 256x1 shared 32 stream 0\n",
                     tuned = "copy 1024x1 512x1 shared 64 stream 0\n";
   CHECK_CONTAINS(build(scratch, {"--gpu", "h100-sxm"}), "unverified, so the default runs");
-  CHECK(occurrences(run(scratch), standing) == 3);
+  CHECK(occurrences(run(scratch), standing) == 4);
 
   build(scratch, {"--gpu", "h100-sxm", "--allow-unverified"},
         {"-gencode=arch=compute_75,code=sm_75", "-gencode=arch=compute_90,code=sm_90", "-std=c++14"});
-  CHECK(run(scratch) == tuned + standing + standing);
-  CHECK(run(scratch, {"FAKE_DEVICE=NVIDIA H200"}) == tuned + standing + standing);
+  CHECK(run(scratch) == tuned + standing + standing + standing);
+  CHECK(run(scratch, {"FAKE_DEVICE=NVIDIA H200"}) == tuned + standing + standing + standing);
   for (const char* setting : {"WINNOW_DISABLE=1", "FAKE_ARCH=75", "FAKE_CODE_ARCH=75"})
-    CHECK(occurrences(run(scratch, {setting}), standing) == 3);
+    CHECK(occurrences(run(scratch, {setting}), standing) == 4);
   const std::string log = run(scratch, {"WINNOW_LOG=1"});
   CHECK_CONTAINS(log, "winnow: reduce(n=67108864): threads=512 blocks=1024 VECTOR=4 UNROLL=1 (measured for h100-sxm)");
-  CHECK_CONTAINS(log, "winnow: reduce(n=67108865): default (no entry's guards hold)");
+  CHECK_CONTAINS(log,
+                 "winnow: reduce(n=67108865): default (no entry's guards hold): the nearest variant needs n % 4 == 0");
+  CHECK_CONTAINS(log, "the nearest variant needs in aligned to 16");
+  CHECK_CONTAINS(log, "the nearest variant needs total apart from in");
 }
 
 TEST_CASE("the nearest size is tried first, where clauses are checked again, and arguments are evaluated once") {
@@ -61,7 +65,7 @@ TEST_CASE("the nearest size is tried first, where clauses are checked again, and
                 "\xEF\xBB\xBF#include \"k.winnow.hpp\"\r\n"
                 R"(
 #pragma winnow tune(B = {64, 128, 256}) where(rows != 3 || B == 64) workload(n = {1024, 1 << 20}, rows = 2, x = zeros(n))
-template <int B> __global__ void k(float* x, int n, int twice) { x[(blockIdx.x * B + threadIdx.x) % n] = twice; }
+template <int B> __global__ void k(float* x, int n, int twice) { if (blockIdx.y == 0) x[blockIdx.x * B + threadIdx.x] = twice / B; }
 struct Runner {
   int calls = 0, rows = 2;
   float* next() { return ++calls, nullptr; }

@@ -19,13 +19,14 @@ TEST_CASE("includes point one way") {
                                              {"tool/compile", {"core", "support"}},
                                              {"tool/emit", {"core", "support"}},
                                              {"tool/store", {"core", "support"}},
-                                             {"tool/worker", {"core", "support", "store"}},
+                                             {"tool/verify", {"core", "support", "models"}},
+                                             {"tool/worker", {"core", "support", "store", "verify"}},
                                              {"tool/measure", {"core", "support", "worker"}},
                                              {"tool/report", {"core", "support", "search"}},
                                              {"tool/library", {"core", "support", "search", "winnow"}},
                                              {"tool/pipeline",
                                               {"core", "support", "search", "frontend", "compile", "emit", "store",
-                                               "worker", "measure", "report", "models", "winnow"}}};
+                                               "worker", "measure", "report", "verify", "models", "winnow"}}};
   const Names anyone = {"fmt", "nlohmann", "sys", "boost", "nvtx3"};
   const std::regex include(R"(^#include ["<](\w+)/)", std::regex::multiline);
   for (const auto& [folder, allowed] : uses)

@@ -1,6 +1,8 @@
 // The measuring half of the funnel, with the real worker on tests/fake_driver.cpp.
 #include "compile/toolkit.hpp"
+#include "emit/launch_table.hpp"
 #include "pipeline/scenario.hpp"
+#include "store/lock_file.hpp"
 #include "tests/support.hpp"
 
 using namespace winnow;
@@ -10,7 +12,7 @@ namespace {
 
 const std::string kSource = R"(#define U 1
 #pragma winnow tune(block.x = {32, 64}, block.y = range(1, 5), U = {2}) workload(n = 1024, x = zeros(n))
-static __global__ void k(float* x, int n) { if (blockIdx.x == 0) x[0] += U / U; }
+static __global__ void k(float* x, int n) { if (blockIdx.x + threadIdx.x + threadIdx.y == 0) x[0] += U / U; }
 void run(float* x, int n) { dim3 block(32, 1); k<<<(n + block.x - 1) / block.x, block>>>(x, n); }
 )";
 
@@ -32,7 +34,7 @@ TEST_CASE("variants that stray, hang, miscompute or fault are rows, and a second
   CHECK(result["gpu"] == "fake");
   CHECK(result["best"]["config"] == Json{{"U", 2}, {"block.x", 64}, {"block.y", 1}});
   CHECK(result["best"]["verified"] == true);
-  CHECK(result["best"]["guards"].empty());
+  CHECK(result["best"]["guards"] == Json{"n >= 1", "n <= 65536"});
   CHECK(result["speedup"] == 2);
   CHECK(scratch.json(tune)["results"][0]["failures"] == result["failures"]);
 }
@@ -55,6 +57,44 @@ TEST_CASE("a lock file from a GPU gives the same tables without one, and is neve
   scratch.write("k.cu", replaced(source, "U / U", "U"));
   CHECK_CONTAINS(compile(), "is stale, so the default runs");
   CHECK(scratch.read("winnow.lock.json") == lock);
+}
+
+TEST_CASE("an entry without an envelope runs at its tuned size, until a GPU has checked it without a search") {
+  FakeGpu scratch;
+  const std::string source = replaced(kSource, "range(1, 5)", "{1}");
+  const CommandLine build = {"nvcc",        "--cache", "cache", "--", find_toolkit().nvcc,
+                             "-arch=sm_90", "-c",      "k.cu",  "-o", "k.o"};
+  const auto entry = [&] { return read_lock(scratch.path() / "winnow.lock.json").entries.at(0); };
+  // The stand-in GPU sees no fault, as the check of version 1 did not.
+  const auto lock_as_of_version_1 = [&](const std::string& text) {
+    scratch.write("k.cu", text);
+    scratch.must(scratch.winnow(build));
+    update_lock(scratch.path() / "winnow.lock.json", LockTime::now, [](Lock& lock) {
+      Selection& old = lock.entries.at(0);
+      old.fingerprint = {1, old.fingerprint.code};
+      old.config = {{"U", 2}, {"block.x", 64}, {"block.y", 1}};
+      old.source = Selection::Source::measured;
+      old.guards = {};
+      old.evidence.reset();
+    });
+    CHECK_CONTAINS(scratch.read("winnow.lock.json"), "\"version\": 1");
+  };
+
+  lock_as_of_version_1(source);
+  const CommandLine with_gpu = std::exchange(scratch.environment, {"CUDA_VISIBLE_DEVICES="});
+  CHECK_CONTAINS(scratch.must(scratch.winnow(build)), "runs only at its tuned size");
+  CHECK_CONTAINS(scratch.read("k.o.winnow/k.cu"), "\"n == 1024\"");
+  scratch.environment = with_gpu;
+  const std::string mark = workload_id(entry()), log = scratch.must(scratch.winnow(build));
+  CHECK_CONTAINS(log, "has been checked again");
+  CHECK_FALSE(contains(log, "timed"));
+  CHECK(to_string(entry().guards) == "1 <= n <= 65536");
+  CHECK(workload_id(entry()) == mark);
+  CHECK(scratch.must(scratch.winnow(build)).empty());
+
+  lock_as_of_version_1(replaced(source, "x[0] += U / U;", "for (int i = 0; i < U; ++i) x[0] += x[1] / U;"));
+  CHECK_CONTAINS(scratch.must(scratch.winnow(build)), "add #pragma winnow check(rtol = 1e-4)");
+  CHECK(entry().source == Selection::Source::fallback);
 }
 
 TEST_CASE("an input file is read once, however many sizes are tried") {

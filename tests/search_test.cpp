@@ -8,7 +8,7 @@
 #include "search/plan.hpp"
 #include "search/surrogate.hpp"
 #include "tests/support.hpp"
-#include "worker/comparison.hpp"
+#include "verify/comparison.hpp"
 
 using namespace winnow;
 
@@ -199,15 +199,17 @@ TEST_CASE("timing stops when it is precise, or hopeless") {
   CHECK_FALSE(has_settled(1.1, 1.0));
 }
 
-TEST_CASE("integers match exactly, floats within a tolerance, and a NaN only a NaN") {
-  const auto same = [](double a, double b) {
-    return worker::matches(ScalarType::f32, reinterpret<unsigned>(static_cast<float>(a)),
-                           reinterpret<unsigned>(static_cast<float>(b)), 1e-4, 1e-6);
+TEST_CASE("under a tolerance a NaN matches only a NaN, and an update in place is judged by its own size") {
+  const auto close = [](double a, double b, std::optional<double> before = {}) {
+    const Bits initial = encode(ScalarType::f32, before.value_or(0));
+    return verify::is_close(ScalarType::f32, encode(ScalarType::f32, a), encode(ScalarType::f32, b), 1e-4, 1e-9,
+                            before ? &initial : nullptr);
   };
-  CHECK(same(1.00005, 1));
-  CHECK_FALSE(same(1.001, 1));
-  CHECK_FALSE(same(NAN, 1));
-  CHECK_FALSE(same(1, INFINITY));
-  CHECK(same(-NAN, NAN));
-  CHECK_FALSE(worker::matches(ScalarType::i32, 1'000'001, 1'000'000, 1, 1));
+  CHECK(close(1.00005, 1));
+  CHECK_FALSE(close(1.001, 1));
+  CHECK_FALSE(close(NAN, 1));
+  CHECK_FALSE(close(1, INFINITY));
+  CHECK(close(-NAN, NAN));
+  CHECK(close(0.5, 0.500001));
+  CHECK_FALSE(close(0.5, 0.500001, 0.5));
 }

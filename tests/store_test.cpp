@@ -16,7 +16,7 @@ Selection entry_for(const std::string& kernel) {
   return {"",
           "a \"b\".cu",
           kernel,
-          "f00d",
+          {.code = "f00d", .conditions = "cafe"},
           "h200",
           "NVIDIA H200",
           90,
@@ -27,8 +27,13 @@ Selection entry_for(const std::string& kernel) {
           true,
           0.25,
           0.5,
-          {{parse_expression("n / 4 % 8 == 0")}, {{"in", 16}}},
-          "13.0"};
+          {{parse_expression("n / 4 % 8 == 0")},
+           {{"in", 16}},
+           {{"in", {8, parse_expression("4 * n")}}, {"out", {0, 4, true}}},
+           {{"in", "out"}}},
+          "13.0",
+          false,
+          Evidence{7, "a call of f"}};
 }
 
 std::vector<Trial> recording(std::string_view text) {
@@ -49,6 +54,11 @@ TEST_CASE("a lock file is the same whatever the order, and reads back whole") {
   CHECK(format_lock({entries}) == text);
 }
 
+TEST_CASE("lock files of versions 1 and 2 are written back as they were") {
+  for (const char* name : {"tests/data/example.h100-sxm.lock.json", "tests/data/lu.h100-sxm.lock.json"})
+    CHECK(format_lock(read_lock(in_tree(name))) == read_file(in_tree(name)));
+}
+
 TEST_CASE("a damaged lock file says where, and stays as it is") {
   const Scratch scratch;
   const std::string good = format_lock({{entry_for("a")}});
@@ -60,8 +70,9 @@ TEST_CASE("a damaged lock file says where, and stays as it is") {
   };
   CHECK_CONTAINS(refusal("{\n<<<<<<< HEAD\n"), "lock:2:1: error: the lock file has merge-conflict marks");
   CHECK_CONTAINS(refusal(good.substr(0, 40)), "not valid JSON");
-  CHECK_CONTAINS(refusal(replaced(good, "\"version\": 1", "\"version\": 3")), "use a newer Winnow");
+  CHECK_CONTAINS(refusal(replaced(good, "\"version\": 3", "\"version\": 4")), "use a newer Winnow");
   CHECK_CONTAINS(refusal(replaced(good, "% 8 == 0", "); system(")), "entry 1");
+  CHECK_CONTAINS(refusal(replaced(good, "_version\": 2", "_version\": 3")), "needs a newer Winnow");
   CHECK_CONTAINS(refusal("[1]"), "not a lock file");
 }
 

@@ -41,6 +41,7 @@ struct Holder {
   std::string name;  ///< Qualified, for a variable.
   std::string type;
   size_t size = 0;
+  bool is_const = false;  ///< Of a variable: the program cannot give it another value.
 };
 
 /// A part of a holder that a workload can name: `n`, `p.data`, `weights`.

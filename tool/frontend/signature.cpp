@@ -169,7 +169,8 @@ Signature read_signature(const SiteContext& context, const std::vector<bool>& re
     variable.printQualifiedName(printed, policy);
     const Holder::Kind kind = variable.hasAttr<clang::CUDAConstantAttr>() ? Holder::Kind::read_only_variable
                                                                           : Holder::Kind::writable_variable;
-    reader.add(variable, variable.getMostRecentDecl()->getType(), {kind, name, ""}, !initialized);
+    reader.add(variable, variable.getMostRecentDecl()->getType(),
+               {kind, name, "", 0, variable.getType().isConstant(context.tu.ast())}, !initialized);
   }
   return std::move(reader.signature);
 }

@@ -63,8 +63,9 @@ verify::Verdict verify_variant(Scenario& scenario, const Config& config, Confirm
 bool only_rounds_otherwise(Scenario& scenario, const Config& config, double rtol) {
   Workload tolerant = scenario.workload;
   tolerant.tolerance.relative = rtol;
-  return scenario.variants.get(config)->compiled().status == Status::ok &&
-         verify_on(scenario, tolerant, config, nullptr).guards;
+  if (scenario.variants.get(config)->compiled().status != Status::ok) return false;
+  const verify::Verdict verdict = verify_on(scenario, tolerant, config, nullptr);
+  return verdict.guards && verdict.evidence.unfollowed.empty();
 }
 
 bool needs_no_guards(const Scenario& scenario, const Config& config, const verify::Verdict& verdict) {

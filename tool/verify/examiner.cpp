@@ -34,6 +34,7 @@ std::vector<Finding> Examiner::witness(std::span<const Probe> probes, int64_t wo
         !probes[i].variation.same.empty())
       continue;
     hints_.concrete.merge(hints[i].concrete);
+    hints_.written.merge(hints[i].written);
     hints_.cell.merge(hints[i].cell);
   }
   probes_ += static_cast<int>(probes.size());

@@ -26,7 +26,8 @@ struct Flow {
   Names controlling;  ///< Scalars that reach an address or pick a branch. The others are plain data.
   Names written;      ///< Pointers that are stored through.
   Names steering;     ///< Pointers to data that reaches an address or an integer comparison.
-  Names compared;     ///< Pointers that are tested for null.
+  Names tested;       ///< Pointers to data that reaches any comparison.
+  Names optional;     ///< Pointers that are tested for null.
   std::map<std::string, int> tested_alignment;  ///< Of pointers whose low bits the code looks at.
   bool writes_elsewhere = false;                ///< Through a pointer that is no argument.
 

@@ -34,7 +34,8 @@ std::vector<const Slot*> variable_buffers(const Subject& subject, const Workload
   for (const Slot& slot : subject.kernel().slots) {
     if (!workload.buffer_of.contains(slot.name)) continue;
     const Buffer& buffer = workload.buffers[workload.buffer_of.at(slot.name)];
-    if (buffer.compared != Compared::as_total && !buffer.grows && !buffer.as_declared) slots.push_back(&slot);
+    if (buffer.compared != Compared::as_total && !buffer.grows && !subject.kernel().holders[slot.holder].is_const)
+      slots.push_back(&slot);
   }
   return slots;
 }
@@ -55,31 +56,52 @@ std::pair<double, double> range_of(const Buffer& buffer) {
   return {*values.begin(), *values.rbegin()};
 }
 
+/// With a buffer also for each array in constant memory that the workload does not name.
+Workload workload_with_all_arrays(const Subject& subject, const Point& point) {
+  Variation all;
+  for (const Slot& slot : subject.kernel().slots)
+    if (slot.kind == Slot::Kind::array) all.twists[slot.name] = {};
+  return subject.workload_at(point, all);
+}
+
 class DataVariations {
  public:
   DataVariations(const Subject& subject, const Point& point)
-      : subject_(subject), workload_(subject.workload_at(point)) {
+      : subject_(subject), workload_(workload_with_all_arrays(subject, point)) {
     for (const double literal : subject.flow().literals)
       if (std::isfinite(literal)) literals_.push_back(literal);
     // The largest are the likeliest to mark a rare case.
     std::ranges::sort(literals_, std::greater(), [](double literal) { return std::abs(literal); });
     literals_.resize(std::min(literals_.size(), kMostLiterals));
+    // Data is compared with arguments too.
+    std::set<double> others = {0};
+    for (const auto& [name, value] : workload_.scalars)
+      if (find_slot(subject.kernel(), name) && others.size() < kMostLiterals / 2) others.insert(value.real());
+    std::ranges::copy_if(others, std::back_inserter(literals_), [&](double value) {
+      return !subject.flow().literals.contains(value) || literals_.size() >= kMostLiterals;
+    });
     for (size_t axis = 0; axis < point.size(); ++axis)
       if (!is_real(subject.domain().axes[axis].type) && point[axis] > 1)
         sizes_.insert(static_cast<double>(point[axis]));
   }
 
   std::vector<Variation> run(const witness::Hints& hints, bool lossy) {
+    constexpr Twist kTies = {Kind::multiples, 0, 3, 1};
+    Variation all_tied{.description = "many ties in all inputs", .all_known = true};
     for (const Slot* slot : variable_buffers(subject_, workload_)) {
       const Buffer& buffer = workload_.buffers[workload_.buffer_of.at(slot->name)];
       const auto [low, high] = range_of(buffer);
       // Zeros that the kernel writes are an output or a counter, and no input.
-      if (subject_.may_write(*slot) && low == 0 && high == 0) continue;
+      if (hints.written.contains(buffer.name) && low == 0 && high == 0) continue;
       const bool steering = steers(subject_, *slot, workload_, hints);
       if (steering && holds_reals(buffer.layout)) vary_reals(slot->name, low, high);
       if (steering && !holds_reals(buffer.layout)) vary_integers(slot->name, buffer, low, high);
-      if (steering || lossy) add_rare_values(slot->name, buffer);
+      if (!steering && !lossy) continue;
+      add_rare_values(slot->name, buffer, lossy);
+      add(slot->name, kTies, "many ties", true);
+      all_tied.twists[slot->name] = variations_.back().twists.at(slot->name);
     }
+    if (all_tied.twists.size() > 1) variations_.push_back(all_tied);
     for (const auto& [name, value] : subject_.hidden_scalars()) {
       const Slot& slot = *find_slot(subject_.kernel(), name);
       if (!workload_.buffer_of.contains(name) && steers(subject_, slot, workload_, hints)) vary_scalar(name, value);
@@ -91,11 +113,11 @@ class DataVariations {
   void add(const std::string& name, Twist twist, const std::string& what, bool all_known = false) {
     twist.seed = variations_.size() + 1;
     variations_.push_back(
-        {.description = fmt::format("{} {}", name, what), .twists = {{name, twist}}, .all_known = all_known});
+        {.description = fmt::format("{} in {}", what, name), .twists = {{name, twist}}, .all_known = all_known});
   }
 
   void add_uniform(const std::string& name, double low, double high, bool all_known = false) {
-    add(name, {Kind::uniform, low, high}, fmt::format("from {} to {}", low, high), all_known);
+    add(name, {Kind::uniform, low, high}, fmt::format("values from {} to {}", low, high), all_known);
   }
 
   void vary_reals(const std::string& name, double low, double high) {
@@ -107,44 +129,46 @@ class DataVariations {
   // Such data is a length, an offset, an index or a label, and the default itself tells which values are allowed.
   void vary_integers(const std::string& name, const Buffer& buffer, double low, double high) {
     const double most = static_cast<double>(Axis{.type = buffer.layout.fields.front().type}.most());
-    std::set<double> bounds = {3, high, 2 * high + 1, 16 * high + 15};
+    std::set<double> bounds = {3, high, 2 * high + 1, 16 * high + 15, std::min(most, 0x1p52)};
     for (const double size : sizes_) bounds.insert({size - 1, size});
     for (const double bound : bounds) {
       if (bound < 1 || bound > most) continue;
       add_uniform(name, 0, bound);
       const double step = std::floor(bound / static_cast<double>(buffer.count));
-      if (step >= 1) add(name, {Kind::ascending, 0, step}, fmt::format("ascending to {}", bound));
+      if (step >= 1) add(name, {Kind::ascending, 0, step}, fmt::format("values ascending to {}", bound));
       for (const Bits unit : {4, 32, 256})
         if (bound >= high && bound > 2.0 * unit && (bound == high || sizes_.contains(bound)))
-          add(name, {Kind::multiples, 0, bound, unit}, fmt::format("in multiples of {} up to {}", unit, bound));
+          add(name, {Kind::multiples, 0, bound, unit}, fmt::format("multiples of {} up to {}", unit, bound));
     }
     if (is_signed(buffer.layout.fields.front().type)) add_uniform(name, std::min(low, -high - 1), high);
     for (const double value : {high - 1, std::floor((low + high) / 2)})
-      add(name, {Kind::spike, 0, value, buffer.count / 2}, fmt::format("with one {}", value));
+      add(name, {Kind::spike, 0, value, buffer.count / 2}, fmt::format("one {}", value));
   }
 
-  void add_rare_values(const std::string& name, const Buffer& buffer) {
+  void add_rare_values(const std::string& name, const Buffer& buffer, bool lossy) {
     const bool reals = holds_reals(buffer.layout);
     constexpr Bits kOneIn = 4;
+    // Indices that are never compared have no special values.
+    if (!lossy && !reals && !subject_.flow().tested.contains(name)) return;
     for (const double literal : literals_) {
       const double step = reals ? std::max(std::abs(literal), 1e-30) / 128 : 1;
       for (const double value : {literal - step, literal, literal + step})
-        add(name, {Kind::sprinkled, 0, value, kOneIn}, fmt::format("with {} here and there", value), reals);
+        add(name, {Kind::sprinkled, 0, value, kOneIn}, fmt::format("{} here and there", value), reals);
     }
     const double spike = std::min(kSpike, static_cast<double>(Axis{.type = buffer.layout.fields.front().type}.most()));
     for (int i = 0; i < kSpikes; ++i) {
       const Bits at = i < 2 ? buffer.count - 1 : random_at(i, buffer.count) % buffer.count;
       const double value = i % 2 == 0 ? spike : -spike;
-      add(name, {i % 4 < 2 ? Kind::lone_spike : Kind::spike, 0, value, at}, fmt::format("with {} at {}", value, at),
+      add(name, {i % 4 < 2 ? Kind::lone_spike : Kind::spike, 0, value, at}, fmt::format("{} at index {}", value, at),
           true);
     }
     if (reals && !workload_.tolerance.is_given())
-      add(name, {Kind::sprinkled, 0, NAN, kOneIn}, "with NaN here and there", true);
+      add(name, {Kind::sprinkled, 0, NAN, kOneIn}, "NaN here and there", true);
   }
 
   void vary_scalar(const std::string& name, const Value& tuned) {
     const double size = tuned.real();
-    std::set<double> values = {0, 1, 2, 3, size - 1, size + 1, size / 2, 2 * size, 16 * size};
+    std::set<double> values = {0, 1, 2, 3, 64, 1000, size - 1, size + 1, size / 2, 2 * size, 16 * size};
     for (const double literal : literals_) values.insert({literal - 1, literal, literal + 1});
     for (const double value : values) {
       const Value given = tuned.is_real() ? Value(value) : Value(Value(value).integer());
@@ -179,7 +203,8 @@ std::vector<Variation> hard_values(const Subject& subject, const witness::Hints&
       const bool reals = holds_reals(layout);
       const bool may_steer =
           subject.flow().steering.contains(slot->name) || slot->kind != Slot::Kind::pointer || slot->texture;
-      if (steers(subject, *slot, workload, hints) || (!reals && may_steer)) continue;
+      const bool is_declared = workload.buffers[workload.buffer_of.at(slot->name)].as_declared;
+      if (is_declared || steers(subject, *slot, workload, hints) || (!reals && may_steer)) continue;
       Twist twist = pattern;
       if (twist.at == 0) twist.at = 1 + workload.buffers[workload.buffer_of.at(slot->name)].count / kFewOutliers;
       const bool is_flag = layout.fields.front().type == ScalarType::boolean;
@@ -197,6 +222,17 @@ std::vector<Variation> hard_values(const Subject& subject, const witness::Hints&
     }
   }
   return variations;
+}
+
+std::optional<Variation> skewed_data(const Subject& subject) {
+  const Workload workload = subject.workload_at({});
+  Variation skewed{.description = "one value throughout"};
+  for (const Slot* slot : variable_buffers(subject, workload)) {
+    if (!subject.flow().steering.contains(slot->name) || subject.may_write(*slot)) continue;
+    const double least = range_of(workload.buffers[workload.buffer_of.at(slot->name)]).first;
+    skewed.twists[slot->name] = {Kind::uniform, least, least};
+  }
+  return skewed.twists.empty() ? std::nullopt : std::optional(skewed);
 }
 
 std::vector<Variation> hard_data(const Subject& subject, const Point& point, const witness::Hints& hints, bool lossy) {

@@ -12,6 +12,10 @@ namespace winnow::verify {
 std::vector<Variation> hard_values(const Subject& subject, const witness::Hints& hints);
 inline constexpr size_t kPlainInputs = 3;
 
+/// All data that picks an address is the same, so that whatever counts by it gets as full as it can. None if no data
+/// does.
+std::optional<Variation> skewed_data(const Subject& subject);
+
 /// For the witness at one point: other values for all the data that steers the kernel, and for a `lossy` kernel, single
 /// outliers and the constants that it compares with. The default may fail on some of them.
 std::vector<Variation> hard_data(const Subject& subject, const Point& point, const witness::Hints& hints, bool lossy);

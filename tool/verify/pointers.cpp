@@ -60,7 +60,7 @@ bool guard_pointers(const Subject& subject, Examiner& examiner, std::span<const 
   Arrangements arrangements(subject, examiner, samples);
   const Workload workload = subject.workload_at({});
   Names optional;
-  for (const std::string& name : subject.flow().compared)
+  for (const std::string& name : subject.flow().optional)
     if (workload.buffer_of.contains(name)) optional.insert(name);
 
   Variation allowed;

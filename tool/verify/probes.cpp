@@ -1,6 +1,7 @@
 #include "verify/probes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -136,7 +137,7 @@ class Chooser {
     }
     for (int64_t small = -2; small <= 8; ++small) values.insert({small, small * probes_.base[axis]});
     for (int64_t power = 8; power <= reach(along) && power < along.most() / 2; power *= 2)
-      values.insert({power, power + 1, power + power / 2 - 1});
+      values.insert({power - 1, power, power + 1, power + power / 2 - 1});
     for (const int64_t modulus : along.moduli) values.insert({modulus, 3 * modulus});
     if (!along.is_size) values.insert({-along.tuned, -reach(along), reach(along)});
     std::erase_if(values, [&](int64_t value) { return value > reach(along); });
@@ -152,7 +153,11 @@ class Chooser {
         probes_.all.insert(*point);
         tried.insert((*point)[axis]);
       }
-    for (const int64_t value : {along.least(), int64_t{1} << 16, int64_t{1} << 24, along.most()})
+    // Each bit may be a flag.
+    std::set<int64_t> far = {along.least(), along.most()};
+    for (int64_t bit = reach(along); !is_real(along.type) && bit <= along.most() / 2 && bit < INT32_MAX; bit *= 2)
+      far.insert(static_cast<int64_t>(std::bit_ceil<uint64_t>(bit + 1)));
+    for (const int64_t value : far)
       if (const std::optional<Point> point = along.is_size ? std::nullopt : moved(base, axis, value);
           point && probes_.all.insert(*point).second)
         probes_.wild.insert(*point);

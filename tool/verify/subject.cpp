@@ -123,6 +123,11 @@ void Subject::find_formulas() {
       constants_[name] = value;
     if (slot && constants_.contains(name) && !is_passed(kernel_, *slot)) hidden_[name] = value;
   }
+  for (const Slot& slot : kernel_.slots)
+    if (const Holder& holder = kernel_.holders[slot.holder]; slot.kind == Slot::Kind::scalar &&
+                                                             holder.kind == Holder::Kind::read_only_variable &&
+                                                             !holder.is_const && !tuned_.scalars.contains(slot.name))
+      hidden_[slot.name] = is_real(slot.layout.fields.front().type) ? Value(0.0) : Value(0);
 }
 
 Expr Subject::over_axes(const Expr& expr, const Config& config) const {
@@ -194,7 +199,12 @@ Workload Subject::workload_at(const Point& point, const Variation& variation) co
   if (!point.empty()) given.merge(domain_.values_at(point));
   for (const auto& [name, value] : tuned_.scalars)
     if (free_.contains(name) || name.starts_with("gpu.")) given.try_emplace(name, value);
-  Workload workload = make_workload(kernel_, spec_, given, [&](const WorkloadItem& item, const Layout&) {
+  WorkloadSpec spec = spec_;
+  // An array that the workload leaves at its initializer.
+  for (const auto& [name, twist] : variation.twists)
+    if (!tuned_.buffer_of.contains(name))
+      spec.push_back({.kind = WorkloadItem::Kind::filled, .name = name, .value = find_slot(kernel_, name)->count});
+  Workload workload = make_workload(kernel_, spec, given, [&](const WorkloadItem& item, const Layout&) {
     return tuned_.buffers[tuned_.buffer_of.at(item.name)].contents;
   });
   workload.tolerance = tuned_.tolerance;
@@ -238,7 +248,10 @@ std::optional<witness::Launch> Subject::launch_of(const Contender& contender, co
         image->data.push_back({slot.offset + element * slot.layout.size + field.offset, field.type,
                                field.count * (is_dense ? slot.count : 1)});
   }
-  return witness::Launch{&contender.code, std::move(*invocation)};
+  witness::Launch launch{&contender.code, std::move(*invocation)};
+  for (const Holder& holder : kernel_.holders)
+    if (holder.kind != Holder::Kind::parameter && !holder.is_const) launch.changeable.insert(holder.name);
+  return launch;
 }
 
 witness::Finding Subject::compare(const Workload& workload, const witness::RunOptions& options,

@@ -32,7 +32,7 @@ class Subject {
   const KernelSpec& kernel() const { return kernel_; }
   const Flow& flow() const { return flow_; }
   const Domain& domain() const { return domain_; }
-  /// The scalars that the workload gives as constants, but that no dispatcher can read.
+  /// The scalars in device variables, which no dispatcher can read, other than those that follow a size.
   const Bindings& hidden_scalars() const { return hidden_; }
   bool may_write(const Slot& slot) const;
 

@@ -131,12 +131,13 @@ class Taints {
     if (step.op == Op::compare || is_extremum)
       add_names(all.value & ~pointers_ & (all.data.any() && is_real(step.type) ? ~reals_ : ~Origins()),
                 flow_.controlling);
+    if (step.op == Op::compare || is_extremum) add_names(all.data, flow_.tested);
     if (step.op == Op::compare && !is_real(step.type)) add_names(all.data, flow_.steering);
     if (step.op == Op::compare && literal && all.data.any())
       flow_.literals.insert(is_real(step.type)
                                 ? decode_real(step.type, *literal)
                                 : static_cast<double>(witness::sign_extended(*literal, witness::bits_of(step.type))));
-    if (step.op == Op::compare && literal) add_names(all.value & pointers_, flow_.compared);
+    if (step.op == Op::compare && literal) add_names(all.value & pointers_, flow_.optional);
     if (step.op == Op::bit_and || step.op == Op::remainder) note_masked(all.value & pointers_, literal);
   }
 

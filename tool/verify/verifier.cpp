@@ -24,7 +24,7 @@ constexpr int64_t kSampleWork = 1'000'000, kDataWork = 150'000;
 constexpr double kLongSeconds = 0.25;
 /// A probe with over this many times the tuned volume runs on the GPU only if no other reaches as far.
 constexpr double kCostlyGrowth = 1.5;
-constexpr size_t kSmallOnGpu = 5, kPointerSamples = 10;
+constexpr size_t kSmallOnGpu = 5, kPointerSamples = 10, kExamplePoints = 6;
 
 /// Thrown to end the verification with the variant turned down.
 struct Refusal {
@@ -100,6 +100,7 @@ class Verifier {
       return !one.has_failed() && (one.is_proved() || one.on_gpu || !examiner_.has_gpu());
     };
     const std::vector<Point> shown = inside(points_where(is_shown));
+    try_skewed_data(shown.back());
     Verdict verdict{subject_.fixed_guards()};
     for (const std::vector<Expr>& some : {reach_of(domain_, {shown.begin(), shown.end()}), conditions_})
       verdict.guards->conditions.insert(verdict.guards->conditions.end(), some.begin(), some.end());
@@ -135,13 +136,13 @@ class Verifier {
 
   /// Returns whether none of them has failed.
   bool witness_all(const Probes& probes) {
-    std::vector<Probe> whole, samples;
+    std::vector<Probe> whole, samples, wild;
     for (const Point& point : probes.all) {
       if (records_.contains(point) || endless_.contains(point)) continue;
       const bool is_small =
           domain_.volume(point) <= kSmallVolume || ((point == probes.base || probes.aimed.contains(point)) &&
                                                     domain_.volume(point) <= kAimedGrowth * kSmallVolume);
-      (is_small ? whole : samples).push_back({point, {}, is_small});
+      (probes.wild.contains(point) ? wild : is_small ? whole : samples).push_back({point, {}, is_small});
     }
     bool passed = true;
     const auto record = [&](const Probe& probe, Finding finding) {
@@ -149,16 +150,17 @@ class Verifier {
     };
     for (size_t i = 0; Finding& finding : examiner_.witness(whole)) {
       const Probe& probe = whole[i++];
-      if (finding.kind != Kind::too_large)
-        record(probe, std::move(finding));
-      else if (probes.wild.contains(probe.point))
-        endless_.insert(probe.point);
-      else
-        samples.push_back({probe.point, {}, false});
+      if (finding.kind == Kind::too_large) samples.push_back({probe.point, {}, false});
+      if (finding.kind != Kind::too_large) record(probe, std::move(finding));
+    }
+    for (Probe& probe : wild) probe.whole_grid = true;
+    for (size_t i = 0; Finding& finding : examiner_.witness(wild, kDataWork)) {
+      const Probe& probe = wild[i++];
+      if (finding.kind == Kind::too_large) endless_.insert(probe.point);
+      if (finding.kind != Kind::too_large) record(probe, std::move(finding));
     }
     // Large probes can wait until the small ones have settled the conditions.
     if (!passed) return false;
-    std::erase_if(samples, [&](const Probe& probe) { return probes.wild.contains(probe.point); });
     for (size_t i = 0; Finding& finding : examiner_.witness(samples, kSampleWork))
       record(samples[i++], std::move(finding));
     return passed;
@@ -226,7 +228,11 @@ class Verifier {
 
   [[noreturn]] void refuse(const Probe& probe, const Finding& finding) {
     if (finding.kind == Kind::differs) throw Refusal{examiner_.describe(probe, finding.detail)};
-    const std::optional<std::string> example = examiner_.example_in_numbers(probe);
+    std::optional<std::string> example = examiner_.example_in_numbers(probe);
+    const std::set<Point> refuted =
+        points_where([](const Record& one) { return one.whole_grid && is_refutation(one.finding); });
+    for (const Point& point : spread_over(std::vector(refuted.begin(), refuted.end()), kExamplePoints))
+      if (!example && domain_.volume(point) <= kSmallVolume) example = examiner_.example_in_numbers({point});
     const Workload workload = subject_.workload_at(probe.point, probe.variation);
     // Under a tolerance, another algorithm is allowed if the numbers agree.
     if (!example && workload.tolerance.is_given())
@@ -259,6 +265,19 @@ class Verifier {
       for (Variation& variation : hard_data(subject_, point, examiner_.hints(), lossy))
         probes.push_back({point, std::move(variation)});
     if (const auto found = examiner_.first_finding(probes, is_refutation)) refuse(found->first, found->second);
+  }
+
+  /// A counter may overflow only if much data falls on it. The witness tells whether the default takes such data.
+  void try_skewed_data(const Point& largest) {
+    const std::optional<Variation> skewed = skewed_data(subject_);
+    if (!skewed) return;
+    const Probe probe{proofs().back(), *skewed};
+    const Finding finding = examiner_.witness(probe);
+    if (is_refutation(finding)) refuse(probe, finding);
+    if (finding.kind != Kind::same || !examiner_.has_gpu() || subject_.workload_at({}).tolerance.is_given() ||
+        examiner_.spread() > 0)
+      return;
+    for (const Point& point : std::set{tuned_, largest}) run_or_refuse({point, *skewed});
   }
 
   /// The large probes, of which the witness has seen only a few blocks, and some small ones: ptxas may round otherwise

@@ -110,6 +110,8 @@ class Comparer {
     if (wanted.bits == got.bits &&
         standard_.arithmetic.extrema.settled(wanted.lineage) == variant_.arithmetic.extrema.settled(got.lineage))
       return std::nullopt;
+    if (wanted.bits == got.bits)
+      return Difference{Kind::operands, buffer_, name + " comes from the minimum or maximum of other values"};
     if (wanted.symbolic || got.symbolic)
       return Difference{Kind::symbolic_value, buffer_, name + " is not computed from the same inputs in the same way"};
     if (standard_.arithmetic.algebra == Algebra::real && is_real(type)) {

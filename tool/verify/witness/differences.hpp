@@ -6,7 +6,7 @@
 namespace winnow::witness {
 
 struct Difference {
-  enum class Kind { footprint, known_value, symbolic_value };
+  enum class Kind { footprint, operands, known_value, symbolic_value };
   Kind kind = Kind::footprint;
   size_t buffer = 0;
   std::string text;

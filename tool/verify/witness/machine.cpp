@@ -34,8 +34,12 @@ Buffer buffer_of(std::string name, const Image& image, const Workload& workload)
 
 class Machine {
  public:
-  Machine(const Launch& launch, const Workload& workload, const RunOptions& options, Hints& hints, Run& run)
-      : workload_(workload), options_(options), run_(run), block_{*launch.code, launch.invocation, run, hints} {
+  Machine(const Launch& launch, const Workload& workload, const RunOptions& options, Run& run)
+      : changeable_(launch.changeable),
+        workload_(workload),
+        options_(options),
+        run_(run),
+        block_{*launch.code, launch.invocation, run} {
     block_.work_limit = options.work_limit;
     block_.buffers = workload.buffers.size();
     run.arithmetic.algebra = options.algebra;
@@ -96,14 +100,15 @@ class Machine {
     const auto given = std::ranges::find(invocation.variables, variable.name, &Image::variable);
     if (given != invocation.variables.end())
       return add_region(buffer_of(variable.name, *given, workload_), variable.space, false, true);
-    // One without an initializer is set by the program, to anything.
     return add_region(bytes_named(variable.name, variable.size, variable.initial, {{0, ScalarType::u8, variable.size}}),
-                      variable.space, false, variable.initial.empty());
+                      variable.space, false, changeable_.contains(variable.name));
   }
 
   void lay_out() {
     for (const Buffer& buffer : workload_.buffers)
-      add_region(buffer, Space::global, true, buffer.compared != Compared::as_total);
+      add_region(
+          buffer, Space::global, true,
+          buffer.compared != Compared::as_total && (buffer.variable.empty() || changeable_.contains(buffer.variable)));
     std::vector<uint64_t> addresses;
     for (size_t number = 0; number < block_.code.variables.size(); ++number) {
       const Place place = {region_for(number)};
@@ -164,6 +169,7 @@ class Machine {
     return block_.busy;
   }
 
+  const Names& changeable_;
   const Workload& workload_;
   const RunOptions& options_;
   Run& run_;
@@ -181,10 +187,12 @@ std::unique_ptr<Run> run_launch(const Launch& launch, const Workload& workload, 
   while (true) {
     auto run = std::make_unique<Run>(hints, salt);
     try {
-      Machine(launch, workload, options, hints, *run).run();
+      Machine(launch, workload, options, *run).run();
     } catch (const Stop& stop) {
       if (stop.kind == Stop::Kind::again) continue;
       run->stop = stop;
+      // Random bits take branches that no real data would, and a loop may then run off its buffer.
+      if (stop.kind == Stop::Kind::fault && run->memory.make_known(run->branched_on)) continue;
     }
     return run;
   }

@@ -9,6 +9,7 @@ namespace winnow::witness {
 struct Launch {
   const Code* code = nullptr;
   Invocation invocation;
+  Names changeable;  ///< The device variables that the program may set. Any other keeps its initializer.
 };
 
 struct RunOptions {
@@ -26,6 +27,7 @@ struct Run {
   Arithmetic arithmetic;
   std::optional<Stop> stop;
   int64_t work = 0;
+  Sources branched_on = 0;
   bool lossy = false;      ///< It has compared or masked data, so that a wrong operand may leave a result as it is.
   bool indirect = false;   ///< Data has been part of an address.
   bool contended = false;  ///< Floating atomics have added to one address in an order that changes the sum.

@@ -86,6 +86,14 @@ size_t Memory::add(Buffer buffer, Space space, bool writable, bool symbolic) {
   return regions_.size() - 1;
 }
 
+bool Memory::make_known(Sources sources) {
+  bool changed = false;
+  for (size_t index = 0; const Region& region : regions_)
+    if ((sources & source_bit(index++)) != 0 && region.symbolic)
+      changed = hints_.concrete.insert(region.buffer.name).second || changed;
+  return changed;
+}
+
 std::string Memory::stray(Place place, int size, bool writes) const {
   const std::string_view verb = writes ? "writes" : "reads";
   if (place.region >= regions_.size()) return fmt::format("it {} through a null or wild pointer", verb);

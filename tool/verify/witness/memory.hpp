@@ -26,7 +26,8 @@ struct Stop {
 
 /// What runs have found out about a kernel's regions, by their names. It only grows.
 struct Hints {
-  Names concrete;                   ///< Their values steer the kernel, so they are known and not symbolic.
+  Names concrete;  ///< Their values steer the kernel, so they are known and not symbolic.
+  Names written;
   std::map<std::string, int> cell;  ///< The bytes of a cell, where accesses are narrower than four.
 
   bool operator==(const Hints&) const = default;
@@ -103,6 +104,9 @@ class Memory {
   size_t add(Buffer buffer, Space space, bool writable, bool symbolic);
   const std::vector<Region>& regions() const { return regions_; }
   std::vector<Region>& regions() { return regions_; }
+
+  /// Has later runs keep those regions known. Returns whether any of them is symbolic now.
+  bool make_known(Sources sources);
 
   bool contains(Place place, int size) const {
     return place.region < regions_.size() && place.offset >= 0 && (place.offset & (size - 1)) == 0 &&

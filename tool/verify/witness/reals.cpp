@@ -244,7 +244,11 @@ Number convert(const Step& step, Algebra algebra, const Number& from) {
   if (algebra == Algebra::real && only_widens_or_narrows && !step.saturates)
     return Real(to).number(Real(source).residue({bits, true}));
   const uint64_t form = mixed(static_cast<uint64_t>(step.mode) * 2 + step.saturates, static_cast<uint64_t>(to));
-  return {extended(mixed(bits, form + (algebra == Algebra::exact ? step.flavour : 0)), to), true};
+  const uint64_t hash = mixed(bits, form + (algebra == Algebra::exact ? step.flavour : 0));
+  if (is_real(to)) return symbol(to, hash);
+  // An integer may pick a bin or count turns, so small ones are as likely as large ones, and few are negative.
+  const uint64_t magnitude = (hash & low_bits(bits_of(to) - 1)) >> (scrambled(hash) % (bits_of(to) - 1));
+  return {extended(hash >> 61 == 0 ? 0 - magnitude : magnitude, to), true};
 }
 
 }  // namespace winnow::witness

@@ -76,11 +76,7 @@ Mask Warp::truth_of(int id, bool negated) const { return negated ? ~read(id).tru
 
 /// If any of those regions is still symbolic, the run starts again with them known.
 void Warp::make_known(Sources sources) {
-  bool changed = false;
-  for (size_t index = 0; const Region& region : block_.run.memory.regions())
-    if ((sources & source_bit(index++)) != 0 && region.symbolic)
-      changed = block_.hints.concrete.insert(region.buffer.name).second || changed;
-  if (changed) throw Stop{Stop::Kind::again};
+  if (block_.run.memory.make_known(sources)) throw Stop{Stop::Kind::again};
 }
 
 /// Joins the paths that have met, and gives the one to run. Null if all wait at the block's barrier.
@@ -179,7 +175,9 @@ void Warp::follow(Path path, size_t limit) {
 
 void Warp::check_loop(const Step& step, Mask lanes) {
   const Lanes& test = read(step.guard);
-  if ((test.symbolic & lanes) != 0 && ++symbolic_turns_ > kMostSymbolicTurns) make_known(test.sources);
+  if ((test.symbolic & lanes) == 0) return;
+  block_.run.branched_on |= test.sources;
+  if (++symbolic_turns_ > kMostSymbolicTurns) make_known(test.sources);
 }
 
 void Warp::calculate(const Step& step, Mask active) {

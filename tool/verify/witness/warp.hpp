@@ -13,7 +13,6 @@ struct Block {
   const Code& code;
   const Invocation& invocation;
   Run& run;
-  Hints& hints;
   int64_t work_limit = 0;
   std::vector<Lanes> constants;
   Sources integer_sources = 0;

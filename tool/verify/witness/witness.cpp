@@ -89,6 +89,7 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
   for (size_t i = 0; i < workload.buffers.size(); ++i) {
     const Region &wanted = runs.standard->memory.regions()[i], &got = runs.variant->memory.regions()[i];
     finding.wrote = finding.wrote || (wanted.written && workload.buffers[i].compared != Compared::not_at_all);
+    if (wanted.written) hints.written.insert(wanted.buffer.name);
     const auto [shorter, longer] = std::minmax(wanted.end, got.end);
     finding.falls_short = finding.falls_short || (!options.whole_grid && shorter < longer - longer / 8);
   }
