@@ -99,6 +99,7 @@ std::vector<worker::Outcome> GpuSession::run(const SettingPtr& setting, worker::
 }
 
 std::vector<worker::Outcome> GpuSession::probe(const worker::Probe& request) {
+  established_.reset();
   const worker::Reply reply = ask(request, kStartSeconds + kMostLaunches * request.deadline_seconds);
   if (reply.outcomes.empty()) fail_environment("the worker failed: " + reply.error);
   return reply.outcomes;

@@ -305,7 +305,7 @@ class Verifier {
       GpuFinding finding = examiner_.on_gpu(probe);
       if (finding.kind == GpuFinding::Kind::default_fails && !gpu_inputs_.description.empty())
         finding = examiner_.on_gpu({point, gpu_inputs_ = {}});
-      if (finding.kind == GpuFinding::Kind::no_room) return shrink_to(volume / 2);
+      if (finding.kind == GpuFinding::Kind::no_room && volume > domain_.volume(tuned_)) return shrink_to(volume / 2);
       // Where the default writes nothing, the witness has seen that the variant does not either.
       if (finding.kind == GpuFinding::Kind::default_fails && record.is_proved()) continue;
       finding.detail = examiner_.describe(probe, finding.detail);
@@ -330,7 +330,7 @@ class Verifier {
   // since inputs that cancel make any rounding look large.
   void run_tuned_point_on_gpu() {
     const GpuFinding plain = run_or_refuse({tuned_});
-    if (plain.kind != GpuFinding::Kind::same) throw Unfollowed{"the default needs larger buffers than it has measured"};
+    if (plain.kind != GpuFinding::Kind::same) throw Unfollowed{"the default fails on buffers of the sizes that it has measured: " + plain.detail};
     records_.at(tuned_).on_gpu = plain;
     if (subject_.workload_at({}).tolerance.is_given() || plain.spread > 0) return;
     std::vector<Variation> hard = hard_values(subject_, examiner_.hints());

@@ -28,6 +28,7 @@ class Session {
 
   Reply operator()(const Probe& request) {
     if (!device_) device_.emplace();
+    bench_.reset();
     return Bench::probe(*device_, request);
   }
 

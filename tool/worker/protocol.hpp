@@ -46,8 +46,8 @@ struct Run {
   Subject subject;
 };
 
-/// Compares one launch with the default on a workload of its own, which is freed again. The workload that the worker
-/// holds stays. The reply has the default's outcome and, if that is good, the variant's.
+/// Compares one launch with the default on a workload of its own. Afterwards the worker holds none. The reply has the
+/// default's outcome and, if that is good, the variant's.
 struct Probe {
   Prepare workload;
   Launchable reference, variant;
