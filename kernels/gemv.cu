@@ -7,6 +7,7 @@
 
 #pragma winnow tune(LANES = pow2(1, 32), ROWS = {1, 2, 4}, UNROLL = {1, 4, 16}, threads = {64, 256, 1024})
 #pragma winnow workload(rows = 16384, n = 4096, a = random(rows * n), x = random(n), y = zeros(rows))
+#pragma winnow check(rtol = 1e-4)
 __global__ void gemv(float* __restrict__ y, const float* __restrict__ a, const float* __restrict__ x, int n) {
   constexpr int kUnroll = UNROLL;
   const int thread = blockIdx.x * blockDim.x + threadIdx.x, row = thread / LANES * ROWS, lane = thread % LANES;

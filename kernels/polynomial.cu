@@ -4,6 +4,7 @@
 #pragma winnow tune(POINTS = pow2(1, 8), SPLIT = pow2(1, 32), threads = pow2(32, 1024))
 #pragma winnow workload(count = 8192, degree = 16384, coefficients = random(degree), x = random(count, 0.999, 1))
 #pragma winnow workload(y = zeros(count))
+#pragma winnow check(rtol = 1e-10)
 template <int POINTS, int SPLIT>
 __global__ void polynomial(double* __restrict__ y, const double* __restrict__ x,
                            const double* __restrict__ coefficients, int degree) {

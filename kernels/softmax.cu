@@ -19,6 +19,7 @@ __device__ float across_block(float value) {
 
 #pragma winnow tune(WIDTH = {1, 2, 4}, UNROLL = {1, 2, 4, 8}, STAGED = {0, 1}, threads = pow2(32, 1024))
 #pragma winnow workload(rows = 8192, length = 6144, in = random(rows * length), out = zeros(rows * length))
+#pragma winnow check(rtol = 1e-4)
 template <int WIDTH, int UNROLL, bool STAGED>
 __global__ void softmax(float* __restrict__ out, const float* __restrict__ in, int length) {
   struct alignas(4 * WIDTH) Pack {

@@ -5,6 +5,7 @@
 #pragma winnow where(LANES * UNROLL <= 64)
 #pragma winnow workload(rows = 1 << 18, length = 64, columns = random(rows * length, 0, rows))
 #pragma winnow workload(values = random(rows * length), x = random(rows), y = zeros(rows))
+#pragma winnow check(rtol = 1e-4)
 template <int LANES, int UNROLL>
 __global__ void spmv(float* __restrict__ y, const float* __restrict__ values, const int* __restrict__ columns,
                      const float* __restrict__ x, int rows, int length) {

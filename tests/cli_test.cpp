@@ -6,9 +6,9 @@ using namespace winnow::test;
 namespace {
 
 const std::string kFixed = R"(#define TILE 32
-#pragma winnow tune(TILE = {32, 64, 128}, t = {32, 64}) workload(n = {1024, 4096}, x = zeros(n))
-__global__ void k(float* x) { x[blockIdx.x * TILE + threadIdx.x % TILE] = 1; }
-void run(int n) { float* x; int t = 32; cudaMalloc(&x, n + TILE); k<<<n / TILE, t>>>(x); }
+#pragma winnow tune(TILE = {32, 64, 128}, t = {32, 64}) fixed(TILE) workload(n = {1024, 4096}, x = zeros(n))
+__global__ void k(float* x, int n) { for (int i = threadIdx.x; i < TILE && blockIdx.x * TILE + i < n; i += blockDim.x) x[blockIdx.x * TILE + i] = 1; }
+void run(int n) { float* x; int t = 32; cudaMalloc(&x, n + TILE); k<<<(n + TILE - 1) / TILE, t>>>(x, n); }
 )";
 
 CommandLine replaying_transpose(const std::string& file) {

@@ -71,7 +71,7 @@ struct Runner {
   float* next() { return ++calls, nullptr; }
   void run(int n) { constexpr int b = 32; [&] { k<b><<<dim3(n / b, rows), b, 0, (cudaStream_t)7>>>(next(), n, 2 * b); }(); }
 };
-int launches() { Runner r; r.run(2048); r.run(1 << 19); r.run(1 << 19 | 128); r.rows = 3; r.run(2048); return r.calls; }
+int launches() { Runner r; r.run(2048); r.run(1 << 19); r.run(1 << 15 | 128); r.rows = 3; r.run(2048); return r.calls; }
 static_assert(winnow::tables::k::k.for_arch(90)->entries[1].config[winnow::tables::k::k.tunable("B")] == 256, "");
 )");
   scratch.write("k.csv", "n,B,time_ms\n1024,32,2\n1024,128,1\n1048576,32,2\n1048576,256,1\n");
@@ -79,7 +79,7 @@ static_assert(winnow::tables::k::k.for_arch(90)->entries[1].config[winnow::table
   build(scratch, {"--gpu", "h100-sxm", "--allow-unverified"});
   CHECK(run(scratch, {"FAKE_ARGUMENT=2"}) ==
         "copy 16x2 128x1 shared 0 stream 7 argument 256\ncopy 2048x2 256x1 shared 0 stream 7 argument 512\n"
-        "copy 4097x2 128x1 shared 0 stream 7 argument 256\noriginal 64x3 32x1 shared 0 stream 7 argument 64\n");
+        "copy 257x2 128x1 shared 0 stream 7 argument 256\noriginal 64x3 32x1 shared 0 stream 7 argument 64\n");
 }
 
 TEST_CASE("copies keep their meaning across overloads, branches, classes, macros and headers") {

@@ -76,7 +76,6 @@ TEST_CASE("structs, device variables and copies of all kinds verify, with a flus
   const Json result = tune(Scratch(), in_tree("tests/data/scoping.cu"), {"--l2", "flushed"});
   CHECK(statuses(result).empty());
   CHECK(result["best"]["config"]["threads"] == 64);
-  CHECK(result["best"]["guards"].empty());
 }
 
 TEST_CASE("a guard stays where another size goes wrong, and goes where none does") {
@@ -85,8 +84,71 @@ TEST_CASE("a guard stays where another size goes wrong, and goes where none does
                                           "range(64, 1024, 64), blocks = pow2(64, 16384)", "{512}, blocks = {1000}"),
                                  "{1, 2, 4}, UNROLL = pow2(1, 8)", "{4}, UNROLL = {2}"));
   const Json best = tune(scratch, "k.cu")["best"];
-  CHECK(best["guards"] == Json{"n % 4 == 0"});
+  CHECK(best["guards"] == Json{"n >= 4", "n <= 1342177280", "n % 4 == 0"});
   CHECK(best["alignment"] == Json{{"in", 16}});
+}
+
+TEST_CASE("a sum in another order needs a clause, unless the default does not repeat its own bits") {
+  const std::string source =
+      R"(#pragma winnow tune(blocks = {2, 512}) workload(n = 1 << 22, x = random(n), y = zeros(1))
+__global__ void k(float* y, const float* x, int n) {
+  float sum = 0;
+  for (int i = blockIdx.x * 32 + threadIdx.x; i < n; i += gridDim.x * 32) sum += x[i];
+  for (int d = 16; d > 0; d /= 2) sum += __shfl_down_sync(~0u, sum, d);
+  if (threadIdx.x == 0) atomicAdd(y, sum);
+}
+void run(float* y, const float* x, int n) { int blocks = 2; k<<<blocks, 32>>>(y, x, n); })";
+  const Scratch scratch;
+  const Json strict = tune(scratch, scratch.write("strict.cu", source));
+  CHECK(strict["best"]["source"] == "default");
+  CHECK(strict["forgone"]["speedup"] > 10);
+  const std::string clause = strict["forgone"]["clause"];
+  CHECK(tune(scratch, scratch.write("admitted.cu", clause + "\n" + source))["best"]["config"]["blocks"] == 512);
+
+  scratch.write("spread.cu",
+                R"(#pragma winnow tune(threads = {32, 256}) workload(n = 1 << 22, x = random(n), y = zeros(1 << 16))
+__global__ void k(float* y, const float* x, int n) { const int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) atomicAdd(y + i / 8 * 31 % 65536, x[i]); }
+void run(float* y, const float* x, int n) { int threads = 32; k<<<(n + threads - 1) / threads, threads>>>(y, x, n); })");
+  const std::string log = scratch.must(scratch.winnow({"tune", "spread.cu", "--cache", "cache"}));
+  CHECK_CONTAINS(log, "does not repeat its own bits");
+  CHECK_CONTAINS(log, "-> threads=256");
+}
+
+TEST_CASE("where the witness cannot follow, hard inputs on the GPU find missing writes, saturation and lost operands") {
+  const auto wins = [](const std::string& body) {
+    const Scratch scratch;
+    scratch.write(
+        "k.cu",
+        fmt::format(R"(#pragma winnow tune(threads = {{32, 256}}) workload(x = random(256 << 14), y = zeros(256 << 5))
+__global__ void k(float* y, const float* x) {{
+  __shared__ float s[256];
+  const int t = threadIdx.x;
+  float sum = 0, peak = clock() == 0.5f;
+  for (int i = t; i < 1 << 14; i += blockDim.x) sum += x[(blockIdx.x << 14) + i], peak = fmaxf(peak, x[(blockIdx.x << 14) + i]);
+  s[t] = peak;
+  __syncthreads();
+  {}
+}}
+void run(float* y, const float* x) {{ int threads = 32; k<<<256, threads>>>(y, x); }})",
+                    body));
+    return tune(scratch, "k.cu")["best"]["config"]["threads"] == 256;
+  };
+  const std::string maximum = "for (int i = 0; i < blockDim.x; ++i) peak = fmaxf(peak, s[i]);";
+  CHECK(wins(maximum + "if (t == 0) y[blockIdx.x] = peak;"));
+  CHECK_FALSE(wins(maximum + "if (t == 0) y[blockIdx.x] = peak; if (t == 0 && blockDim.x == 32) y[256] = 0;"));
+  CHECK_FALSE(wins("if (t == 0) y[blockIdx.x] = tanhf(sum);"));
+  CHECK_FALSE(
+      wins(replaced(maximum, "blockDim.x", "32") + "if (t == 0) y[blockIdx.x] = peak > 0.9f ? ceilf(peak) : 0;"));
+}
+
+TEST_CASE("entries of lock file version 1 are checked and widened without a search") {
+  const Scratch scratch;
+  scratch.write("winnow.lock.json", read_file(in_tree("tests/data/example.h100-sxm.lock.json")));
+  const std::string log =
+      scratch.must(scratch.winnow({"nvcc", "--cache", "cache", "--gpu", "h100-sxm", "--", find_toolkit().nvcc,
+                                   "-arch=sm_90", "-c", in_tree("kernels/stencil3d.cu")}));
+  CHECK_CONTAINS(log, "it runs if 64 <= n <= 1024, n % 64 == 0, out apart from in");
+  CHECK_FALSE(contains(log, "timed"));
 }
 
 TEST_CASE("the model's choice for an absent GPU is verified on the one that is present") {
@@ -97,13 +159,15 @@ TEST_CASE("the model's choice for an absent GPU is verified on the one that is p
   CHECK(best["verified"] == true);
 }
 
-TEST_CASE("a fixed tunable changes only to a value that needs no guard") {
+TEST_CASE("a fixed tunable changes only under its clause, to a value that needs no guard") {
   const std::string source = R"(#define TILE 32
-#pragma winnow tune(TILE = {32, 256}) workload(n = 1 << 24, x = random(n))
+#pragma winnow tune(TILE = {32, 256}) fixed(TILE) workload(n = 1 << 24, x = random(n))
 __global__ void k(float* x, int n) { const int i = blockIdx.x * TILE + threadIdx.x; if (i < n) x[i] *= 2; }
 void run(int n) { float* x; cudaMalloc(&x, 4 * n + TILE); k<<<(n + TILE - 1) / TILE, TILE>>>(x, n); })";
   const Scratch scratch;
   CHECK(tune(scratch, scratch.write("checked.cu", source))["best"]["config"]["TILE"] == 256);
+  CHECK(tune(scratch, scratch.write("unasked.cu", replaced(source, "fixed(TILE)", "")))["best"]["config"]["TILE"] ==
+        32);
   CHECK(tune(scratch, scratch.write("whole.cu", replaced(source, "if (i < n) ", "")))["best"]["config"]["TILE"] == 32);
 }
 

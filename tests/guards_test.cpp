@@ -28,7 +28,7 @@ std::vector<Expr> learned(const Expr& truth, int64_t rows, int64_t cols) {
   verify::find_moduli(domain.axes, {}, {});
   std::set<verify::Point> passed = {domain.tuned()}, failed;
   for (int round = 0; round < 10; ++round) {
-    std::vector<Expr> conditions = verify::explain_failures(domain, passed, failed);
+    std::vector<Expr> conditions = verify::explain_failures(domain, {passed, failed});
     const size_t before = failed.size();
     for (const verify::Point& point : verify::choose_probes(domain, conditions, failed).all)
       (truth.holds(domain.values_at(point)) ? passed : failed).insert(point);

@@ -55,7 +55,7 @@ TEST_CASE("a variant with no assumption runs at all sizes up to twenty times the
   const Tuned tuned(elementwise("", "if (i < n) y[i] = 2 * x[i];"));
   CHECK_CONTAINS(tuned.summary, "runs if 1 <= n <= 8388608, y the same as or apart from x\n");
   tuned.must(tuned.winnow({"report", "--cache", "cache", "-o", "report.html"}));
-  CHECK_CONTAINS(tuned.read("report.html"), "runs if 1 &lt;= n &lt;= 8388608");
+  CHECK_CONTAINS(tuned.read("report.html"), "runs if 1 &#60;= n &#60;= 8388608");
 }
 
 TEST_CASE("a branch that the workload never takes is tried, also where it needs two scalars") {
@@ -106,6 +106,19 @@ TEST_CASE("a tolerance hides neither a dropped tail nor dropped threads, and nei
   CHECK_FALSE(contains(Tuned(maximum).summary, "check("));
 }
 
+TEST_CASE("a remainder is not mistaken for a least size where few launches are small enough for the witness") {
+  const Tuned tuned(R"(#pragma winnow workload(n = 1024, a = random(n * n), c = zeros(n * n))
+__global__ void k(float* c, const float* a, int n) {
+  const int column = blockIdx.x * T + threadIdx.x;
+  float sum = 0;
+  for (int i = 0; i < n; ++i) sum += a[blockIdx.y * n + i] * a[i * n + column];
+  c[blockIdx.y * n + column] = sum;
+}
+void run(float* c, const float* a, int n) { k<<<dim3(n / T, n), T>>>(c, a, n); })");
+  CHECK(tuned.runs_at({{"n", 640}}));
+  CHECK_FALSE(tuned.runs_at({{"n", 640 + 32}}));
+}
+
 TEST_CASE("ties in an argmax must be broken alike") {
   CHECK_FALSE(Tuned(R"(#pragma winnow workload(n = 4096, x = random(n), y = zeros(1))
 __global__ void k(int* y, const float* x, int n) {
@@ -129,7 +142,7 @@ TEST_CASE("where the witness cannot follow, the envelope is the tuned point, and
 TEST_CASE("a buffer of a constant size gets a formula, and a pointer that is tested for alignment a guard") {
   const Tuned tuned(replaced(elementwise("", "if (i < n) y[i] = (unsigned long long)x % 16 ? threadIdx.x : x[i];"),
                              "x = random(n)", "x = random(1 << 18)"));
-  CHECK(tuned.runs_at({{"n", 1 << 20}}));
+  CHECK(tuned.runs_at({{"n", 1 << 20}, {"x", 256}}));
   CHECK(tuned.entry.guards.extents.at("x").bytes.evaluate({{"n", 10}}) == Value(40));
   CHECK(tuned.entry.guards.alignment.at("x") == 16);
 }

@@ -196,7 +196,7 @@ TEST_CASE("an asynchronous copy has arrived only after its wait") {
 TEST_CASE("it says what it cannot follow, if that runs") {
   const witness::Finding finding = compared("y[t] = 1;", "y[t] = clock();");
   CHECK(finding.kind == Kind::unknown);
-  CHECK(finding.detail == "the register %clock");
+  CHECK(finding.detail == "the register %clock64");
   CHECK(compared("y[t] = 1;", R"(if (t > 99) printf("x"); y[t] = 1;)").kind == Kind::same);
-  CHECK(compared("y[t] = 1;", "while (*(volatile float*)(s + (s[0] = 0, 0)) == 0) {}").kind == Kind::too_large);
+  CHECK(compared("y[t] = 1;", "volatile float* v = s + t; for (*v = 0; *v == 0;) {}").kind == Kind::too_large);
 }

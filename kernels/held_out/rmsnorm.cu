@@ -10,6 +10,7 @@ struct alignas(4 * Pairs) Halves {
 #pragma winnow where(WARPS * ROWS <= 32)
 #pragma winnow workload(rows = 8192, width = 4096, in = random(rows * width), gain = random(width), \
                         out = zeros(rows * width))
+#pragma winnow check(rtol = 1e-2)
 template <int WARPS, int ROWS, int PAIRS, int UNROLL>
 __global__ void rmsnorm(__half* __restrict__ out, const __half* __restrict__ in, const __half* __restrict__ gain,
                         int width) {

@@ -30,6 +30,7 @@ __global__ void blur_rows(float* __restrict__ out, const float* __restrict__ in,
 #pragma winnow tune(block.x = pow2(8, 512), block.y = pow2(1, 32), kBlurRows = pow2(1, 32)) \
     where(block.x* block.y >= 32)
 #pragma winnow workload(width = 1920, height = 1080, in = random(width * height), out = zeros(width * height))
+#pragma winnow check(rtol = 1e-4)
 __global__ void blur_columns(float* __restrict__ out, const float* __restrict__ in, int width, int height) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x, top = (blockIdx.y * blockDim.y + threadIdx.y) * kBlurRows;
   if (x >= width || top >= height) return;

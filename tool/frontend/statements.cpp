@@ -122,6 +122,8 @@ std::vector<Expr> find_statements(const SiteContext& context, const KernelSpec& 
 
   define_inputs(context, kernel, signature, resolver);
   statements.take(assertions_in(context.written), nullptr, nullptr);
+  // A kernel's static assertion is for the compiler to report.
+  std::erase_if(statements.found, [&](const Expr& condition) { return !condition.mentions(launch_scalars(kernel)); });
   for (const clang::FunctionDecl* function : context.declarations.host_functions) {
     const clang::CallExpr* call = call_after_statement(context, influence, *function);
     if (!call || function == context.site.launcher) continue;

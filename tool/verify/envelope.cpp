@@ -31,7 +31,10 @@ Values values_of(const Expr& quantity, const Domain& domain, const std::set<Poin
 }
 
 /// The conditions that might explain a failure. Of two that explain as much, the earlier is the likelier.
-std::vector<Expr> candidates_for(const Domain& domain, const std::set<Point>& passed, const std::set<Point>& failed) {
+std::vector<Expr> candidates_for(const Domain& domain, const Outcomes& outcomes) {
+  const std::set<Point>& failed = outcomes.failed;
+  std::set<Point> passed = outcomes.passed;
+  passed.insert(outcomes.sampled.begin(), outcomes.sampled.end());
   std::vector<Expr> candidates;
   for (const Axis& axis : domain.axes)
     for (const int64_t modulus : axis.moduli)
@@ -65,6 +68,10 @@ std::vector<Expr> candidates_for(const Domain& domain, const std::set<Point>& pa
       const Expr a = Expr::name(first.name), b = Expr::name(second.name);
       candidates.insert(candidates.end(),
                         {at_most(a, b), Expr::make(Op::less, {a, b}), equals(a % b, 0), equals(a, b)});
+      // The least margin that a pass has had, as between a width and a pitch.
+      const Values margins = values_of(b - a, domain, outcomes.passed);
+      if (const auto least = margins.upper_bound(1); least != margins.end())
+        candidates.push_back(at_most(a + *least, b));
     }
   const Bindings tuned = domain.values_at(domain.tuned());
   std::erase_if(candidates, [&](const Expr& candidate) { return !candidate.holds(tuned); });
@@ -98,11 +105,11 @@ bool all_hold(std::span<const Expr> conditions, const Bindings& values) {
 }
 
 // A greedy cover of the failures, from which the conditions that later ones have made needless are then dropped.
-std::vector<Expr> explain_failures(const Domain& domain, const std::set<Point>& passed, const std::set<Point>& failed) {
-  if (failed.empty()) return {};
-  const std::vector<Bindings> good = values_at(domain, passed), bad = values_at(domain, failed);
+std::vector<Expr> explain_failures(const Domain& domain, const Outcomes& outcomes) {
+  if (outcomes.failed.empty()) return {};
+  const std::vector<Bindings> good = values_at(domain, outcomes.passed), bad = values_at(domain, outcomes.failed);
   std::vector<Cut> cuts;
-  for (const Expr& candidate : candidates_for(domain, passed, failed))
+  for (const Expr& candidate : candidates_for(domain, outcomes))
     cuts.push_back({candidate, ruled_out(candidate, bad), ruled_out(candidate, good)});
 
   std::vector<int> explained(bad.size()), given_up(good.size());

@@ -30,7 +30,7 @@ class Examiner {
   GpuFinding on_gpu(const Probe& probe);
 
   /// A symbolic difference is easier to believe with numbers. This looks for inputs that give some.
-  std::optional<std::string> example_in_numbers(const Probe& probe);
+  std::optional<std::string> example_in_numbers(const Probe& probe, bool thorough);
   /// `at n=100, with inputs of both signs, y[0] is 1 instead of 2`
   std::string describe(const Probe& probe, const std::string& detail) const;
 

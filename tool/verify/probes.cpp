@@ -29,6 +29,7 @@ class Chooser {
     probes_.base = lowered(domain_.tuned());
     probes_.all = {probes_.base};
     for (size_t axis = 0; axis < domain_.axes.size(); ++axis) sweep(axis);
+    add_neighbours();
     add_rivals();
     add_joint_points();
     add_pairs();
@@ -105,6 +106,18 @@ class Chooser {
         }
       }
     return point;
+  }
+
+  void add_neighbours() {
+    const Point& base = probes_.base;
+    for (size_t axis = 0; axis < base.size(); ++axis)
+      for (const int64_t step : {int64_t{1}, domain_.axes[axis].period / 2, domain_.axes[axis].period - 1}) {
+        const std::optional<Point> point =
+            domain_.axes[axis].is_size ? moved(base, axis, base[axis] + step) : std::nullopt;
+        if (!point || (*point)[axis] <= base[axis] || (*point)[axis] >= 2 * base[axis]) continue;
+        probes_.all.insert(*point);
+        probes_.neighbours.insert(*point);
+      }
   }
 
   /// The conditions blame each failure on some of its coordinates. It may have been due to another, so each of those is

@@ -12,10 +12,11 @@ inline constexpr double kSmallVolume = 1 << 17;
 inline constexpr double kAimedGrowth = 8;
 
 struct Probes {
-  Point base;             ///< The smallest point that is as round as the tuned one.
-  std::set<Point> all;    ///< The base too.
-  std::set<Point> aimed;  ///< Those at a threshold, which no other can stand for.
-  std::set<Point> wild;   ///< Those at a far end of a type, which may never end if the scalar bounds a loop.
+  Point base;                  ///< The smallest point that is as round as the tuned one.
+  std::set<Point> all;         ///< The base too.
+  std::set<Point> neighbours;  ///< Those just above the base, and less round.
+  std::set<Point> aimed;       ///< Those at a threshold, which no other can stand for.
+  std::set<Point> wild;        ///< Those at a far end of a type, which may never end if the scalar bounds a loop.
 };
 
 /// All of them meet `conditions`, which are meant to explain the `failed` points.

@@ -145,10 +145,11 @@ Expr Subject::over_axes(const Expr& expr, const Config& config) const {
   return result;
 }
 
-Expr Subject::count_of(const Workload& workload, size_t buffer) const {
+Expr Subject::count_of(const Workload& workload, size_t buffer, bool used) const {
   const std::string& name = workload.buffers[buffer].name;
   for (const Measured& one : measured_)
-    if (one.buffer.name == name) return one.count;
+    if (one.buffer.name == name)
+      return one.least > 0 && !used ? Expr::make(Op::max, {one.count, one.least}) : one.count;
   const auto item = std::ranges::find(spec_, name, &WorkloadItem::name);
   const bool has_formula = item != spec_.end() && item->kind == WorkloadItem::Kind::filled;
   return has_formula ? over_axes(item->value, standard_.config) : Expr(workload.buffers[buffer].count);
@@ -158,7 +159,7 @@ void Subject::build_domain() {
   domain_ = {};
   const Workload tuned = workload_at({});
   for (size_t buffer = 0; buffer < tuned.buffers.size(); ++buffer) {
-    domain_.counts.push_back(count_of(tuned, buffer));
+    domain_.counts.push_back(count_of(tuned, buffer, true));
     domain_.requirements.push_back(at_most(1, domain_.counts.back()));
   }
   std::vector<Expr> shaping = domain_.counts;
@@ -213,7 +214,8 @@ Workload Subject::workload_at(const Point& point, const Variation& variation) co
       workload.buffer_of[pointer] = workload.buffers.size();
       workload.displacement_of[pointer] = 0;
     }
-    workload.buffers.emplace_back(one.buffer).count = one.count.evaluate(workload.scalars).value_or(1).integer();
+    workload.buffers.emplace_back(one.buffer).count =
+        std::max(one.least, one.count.evaluate(workload.scalars).value_or(1).integer());
   }
   for (const std::string& name : growing_) workload.buffers[workload.buffer_of.at(name)].grows = true;
   for (const auto& [name, twist] : variation.twists)
@@ -260,6 +262,16 @@ witness::Finding Subject::compare(const Workload& workload, const witness::RunOp
                                        variant = launch_of(variant_, workload);
   if (!standard || !variant) return {witness::Finding::Kind::default_fails, "the launch divides by zero"};
   return witness::compare(*standard, *variant, workload, options, hints);
+}
+
+bool Subject::loosen_measurements() {
+  bool changed = false;
+  for (Measured& one : measured_) {
+    if (one.least > 0 || one.count.constant()) continue;
+    one.least = one.count.evaluate(tuned_.scalars).value_or(1).integer();
+    changed = true;
+  }
+  return changed;
 }
 
 void Subject::forget_measurements() {

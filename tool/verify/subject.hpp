@@ -39,6 +39,8 @@ class Subject {
   /// Throws Error if there can be no such workload.
   Workload workload_at(const Point& point, const Variation& variation = {}) const;
   witness::Finding compare(const Workload& workload, const witness::RunOptions& options, witness::Hints& hints) const;
+  /// From now on, no measured buffer is smaller than the workload has it. Returns whether that changes anything.
+  bool loosen_measurements();
   /// From now on, buffers have the sizes and places that the workload gives them, and none that were measured.
   void forget_measurements();
 
@@ -52,12 +54,15 @@ class Subject {
     Buffer buffer;
     Expr count;
     Names pointers;
+    int64_t least =
+        0;  ///< If it is set, the count is no less than this, though only `count` of it is likely to be used.
   };
   // subject.cpp
   void find_formulas();
   void build_domain();
   Expr over_axes(const Expr& expr, const Config& config) const;
-  Expr count_of(const Workload& workload, size_t buffer) const;
+  /// With `used`, of the elements that the kernel is likely to touch.
+  Expr count_of(const Workload& workload, size_t buffer, bool used = false) const;
   std::optional<witness::Launch> launch_of(const Contender& contender, const Workload& workload) const;
   // measured_buffers.cpp
   void measure_buffers();

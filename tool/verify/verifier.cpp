@@ -53,11 +53,7 @@ class Verifier {
   Verdict run() {
     Verdict verdict;
     try {
-      try {
-        verdict = widen();
-      } catch (const Unfollowed& unfollowed) {
-        verdict = keep_narrow(unfollowed.reason);
-      }
+      verdict = widen_or_keep_narrow();
       verdict.guards->conditions = simplified(verdict.guards->conditions);
     } catch (const Refusal& refusal) {
       verdict = {.counter_example = refusal.counter_example, .rtol = refusal.rtol};
@@ -80,19 +76,34 @@ class Verifier {
     bool is_proved() const { return whole_grid && finding.kind == Kind::same && !has_failed(); }
   };
 
+  Verdict widen_or_keep_narrow() {
+    while (true) {
+      try {
+        return widen();
+      } catch (const Unfollowed& unfollowed) {
+        if (!subject_.loosen_measurements()) return keep_narrow(unfollowed.reason);
+      }
+      domain_ = subject_.domain();
+      records_.clear();
+      endless_.clear();
+      conditions_.clear();
+      tried_other_data_ = tried_short_sample_ = false;
+    }
+  }
+
   Verdict widen() {
     examine_tuned_point();
     Probes probes;
     for (int round = 0; true; ++round) {
       if (round == kMostRounds) give_up("the sizes at which it is right follow no rule that a guard can state");
-      conditions_ = explain_failures(domain_, points_where([](const Record& one) { return !one.has_failed(); }),
-                                     points_where(&Record::has_failed));
+      conditions_ = explain_failures(domain_, outcomes());
       probes = choose_probes(domain_, conditions_, points_where(&Record::has_failed));
       if (!witness_all(probes) || !check_short_samples()) {
         if (round >= kRoundsWithoutProof && proofs().empty()) give_up("no small launch has passed");
         continue;
       }
       require_proof(probes.base);
+      if (!prove_neighbours(probes)) continue;
       if (!std::exchange(tried_other_data_, true)) try_other_data();
       if (!examiner_.has_gpu() || run_on_gpu(probes)) break;
     }
@@ -107,6 +118,13 @@ class Verifier {
     const bool pointers_matter = guard_pointers(subject_, examiner_, pointer_samples(), *verdict.guards);
     verdict.unconditional = !pointers_matter && !worst_refutation();
     return verdict;
+  }
+
+  Outcomes outcomes() const {
+    Outcomes all{{tuned_}};
+    for (const auto& [point, record] : records_)
+      (record.has_failed() ? all.failed : record.is_proved() || record.on_gpu ? all.passed : all.sampled).insert(point);
+    return all;
   }
 
   template <class Test>
@@ -129,8 +147,10 @@ class Verifier {
   void examine_tuned_point() {
     Record& record = records_[tuned_];
     record.whole_grid = domain_.volume(tuned_) <= kSmallVolume;
-    record.finding = examiner_.witness({tuned_, {}, record.whole_grid});
-    if (record.whole_grid && record.finding.kind == Kind::too_large) record = {examiner_.witness({tuned_, {}, false})};
+    record.finding =
+        examiner_.witness({tuned_, {}, record.whole_grid}, record.whole_grid ? Examiner::kUsualWork : kSampleWork);
+    if (record.whole_grid && record.finding.kind == Kind::too_large)
+      record = {examiner_.witness({tuned_, {}, false}, kSampleWork)};
     if (record.has_failed()) give_up_at(tuned_);
   }
 
@@ -200,6 +220,20 @@ class Verifier {
     give_up("no launch that it allows is small enough to run on the CPU");
   }
 
+  /// A few blocks do not show that the last rows are left out. So some sizes that are less round than the base must be
+  /// run whole too, or count as failed. Returns whether they have passed.
+  bool prove_neighbours(const Probes& probes) {
+    std::vector<Probe> unproved;
+    for (const Point& point : probes.neighbours)
+      if (!records_.at(point).is_proved()) unproved.push_back({point});
+    bool passed = true;
+    for (size_t i = 0; Finding& finding : examiner_.witness(unproved, Examiner::kUtmostWork / 4)) {
+      if (finding.kind == Kind::too_large) finding = {Kind::unknown, "a size that is too large to run on the CPU"};
+      passed = !(records_[unproved[i++].point] = {std::move(finding), true}).has_failed() && passed;
+    }
+    return passed;
+  }
+
   /// Of the points that speak against the variant, the smallest one that the witness has run whole.
   std::optional<Point> worst_refutation() const {
     const std::set<Point> points = points_where([](const Record& one) {
@@ -228,14 +262,16 @@ class Verifier {
 
   [[noreturn]] void refuse(const Probe& probe, const Finding& finding) {
     if (finding.kind == Kind::differs) throw Refusal{examiner_.describe(probe, finding.detail)};
-    std::optional<std::string> example = examiner_.example_in_numbers(probe);
+    const Workload workload = subject_.workload_at(probe.point, probe.variation);
+    // With a tolerance, the verdict turns on whether there is an example, so the search for one goes further.
+    const bool thorough = workload.tolerance.is_given();
+    std::optional<std::string> example = examiner_.example_in_numbers(probe, thorough);
     const std::set<Point> refuted =
         points_where([](const Record& one) { return one.whole_grid && is_refutation(one.finding); });
     for (const Point& point : spread_over(std::vector(refuted.begin(), refuted.end()), kExamplePoints))
-      if (!example && domain_.volume(point) <= kSmallVolume) example = examiner_.example_in_numbers({point});
-    const Workload workload = subject_.workload_at(probe.point, probe.variation);
+      if (!example && domain_.volume(point) <= kSmallVolume) example = examiner_.example_in_numbers({point}, thorough);
     // Under a tolerance, another algorithm is allowed if the numbers agree.
-    if (!example && workload.tolerance.is_given())
+    if (!example && thorough)
       throw Unfollowed{"it computes other expressions than the default, with values within the tolerance"};
     Probe symbolic = probe;
     if (symbolic.variation.description.empty()) symbolic.variation.description = "symbolic inputs";
@@ -330,7 +366,8 @@ class Verifier {
   // since inputs that cancel make any rounding look large.
   void run_tuned_point_on_gpu() {
     const GpuFinding plain = run_or_refuse({tuned_});
-    if (plain.kind != GpuFinding::Kind::same) throw Unfollowed{"the default fails on buffers of the sizes that it has measured: " + plain.detail};
+    if (plain.kind != GpuFinding::Kind::same)
+      throw Unfollowed{"the default fails on buffers of the sizes that it has measured: " + plain.detail};
     records_.at(tuned_).on_gpu = plain;
     if (subject_.workload_at({}).tolerance.is_given() || plain.spread > 0) return;
     std::vector<Variation> hard = hard_values(subject_, examiner_.hints());

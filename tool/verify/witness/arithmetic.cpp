@@ -126,6 +126,7 @@ void Arithmetic::compute(const Step& step, std::span<const Lanes* const> operand
     });
   } else {
     const Mask rest = active & ~compute_plain_floats(step, algebra, in, active, out);
+    work += 4 + std::popcount(rest) / 2;
     for_lanes(rest, [&](int lane) { out.set(lane, real_lane(step, step.op, algebra, in, lane)); });
   }
   if (step.op == Op::compare) return finish_comparison(step, *in[2], results);

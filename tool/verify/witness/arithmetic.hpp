@@ -17,6 +17,7 @@ enum class Algebra {
 struct Arithmetic {
   Algebra algebra = Algebra::exact;
   Extrema extrema;
+  int64_t work = 0;  ///< What floating steps take beyond an integer one.
 
   /// `results` overlap no operand. Only their `active` lanes mean anything.
   void compute(const Step& step, std::span<const Lanes* const> operands, Mask active, std::span<Lanes> results);

@@ -68,7 +68,7 @@ class Comparer {
   /// The caller's buffer may end where the default's accesses do. Where data picks the addresses, it cannot.
   std::optional<Difference> in_reach() const {
     if (got_.end == 0 || wanted_.buffer.grows || !wanted_.buffer.variable.empty() ||
-        (standard_.indirect && !got_.written))
+        (standard_.indirect && (!got_.written || wanted_.buffer.compared == Compared::by_element)))
       return std::nullopt;
     uint64_t start = wanted_.lowest;
     for (const auto& [name, index] : workload_.buffer_of)

@@ -52,7 +52,7 @@ class Machine {
     const int64_t row = invocation.grid[0], blocks = row * invocation.grid[1] * invocation.grid[2];
     // The last block goes first: it is the likeliest to stray, and tells how long the others will take.
     const bool all_busy = run_block(blocks - 1);
-    const int64_t last_work = run_.work;
+    const int64_t last_work = run_.all_work();
     if (!options_.whole_grid) {
       for (const int64_t block : std::set<int64_t>{0, 1, blocks / 2})
         if (block < blocks - 1) run_block(block);
@@ -123,9 +123,9 @@ class Machine {
 
   void run_row(int64_t first, int64_t end) {
     for (int64_t block = first, idle = 0; block < end;) {
-      const int64_t before = run_.work;
+      const int64_t before = run_.all_work();
       idle = run_block(block++) ? 0 : idle + 1;
-      if (idle < kIdleBlocks || (run_.work - before) * (end - block) < kIdleWork) continue;
+      if (idle < kIdleBlocks || (run_.all_work() - before) * (end - block) < kIdleWork) continue;
       std::optional<int64_t> busy;
       for (int64_t step = 1, tried = block - 1; !busy && tried < end - 1; step *= 2) {
         tried = std::min(tried + step, end - 1);

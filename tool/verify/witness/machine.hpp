@@ -23,6 +23,8 @@ struct RunOptions {
 struct Run {
   Run(Hints& hints, uint64_t salt) : memory(hints, salt) {}
 
+  int64_t all_work() const { return work + arithmetic.work + arithmetic.extrema.work(); }
+
   Memory memory;
   Arithmetic arithmetic;
   std::optional<Stop> stop;

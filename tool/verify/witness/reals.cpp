@@ -47,13 +47,13 @@ class Exact {
   Number divide(const Number& a, const Number& b) const { return hashed(Op::divide, mixed(a.bits, b.bits)); }
 
   /// The sign is kept out of the hash, since a compiler moves negations through products.
-  Number multiply(const Number& a, const Number& b) const {
+  [[gnu::always_inline]] Number multiply(const Number& a, const Number& b) const {
     const uint64_t sign = sign_bit(type_);
     const Number product = hashed(Op::multiply, in_any_order(a.bits & ~sign, b.bits & ~sign));
     return {product.bits ^ ((a.bits ^ b.bits) & sign), true};
   }
 
-  Number mad(const Number& a, const Number& b, const Number& c) const {
+  [[gnu::always_inline]] Number mad(const Number& a, const Number& b, const Number& c) const {
     return hashed(Op::mad, multiply(a, b).bits * kOdd + c.bits);
   }
 
@@ -77,8 +77,12 @@ class Real {
 
   Number add(const Number& a, const Number& b) const { return number(reduced(residue(a) + residue(b))); }
   Number negate(const Number& a) const { return a.symbolic ? number(reduced(prime_ - residue(a))) : negated(type_, a); }
-  Number multiply(const Number& a, const Number& b) const { return number(reduced(residue(a) * residue(b))); }
-  Number mad(const Number& a, const Number& b, const Number& c) const { return add(multiply(a, b), c); }
+  [[gnu::always_inline]] Number multiply(const Number& a, const Number& b) const {
+    return number(reduced(residue(a) * residue(b)));
+  }
+  [[gnu::always_inline]] Number mad(const Number& a, const Number& b, const Number& c) const {
+    return add(multiply(a, b), c);
+  }
   Number divide(const Number& a, const Number& b) const {
     return number(reduced(residue(a) * power(residue(b), prime_ - 2)));
   }
@@ -86,9 +90,13 @@ class Real {
   Number number(uint64_t residue) const { return {type_ == ScalarType::f64 ? residue << 32 | residue : residue, true}; }
 
   uint64_t residue(const Number& number) const {
-    if (number.symbolic) return reduced(type_ == ScalarType::f64 ? number.bits >> 32 : number.bits);
-    const double value = decode_real(type_, number.bits);
-    if (!std::isfinite(value)) return reduced(mixed(number.bits));
+    return number.symbolic ? reduced(type_ == ScalarType::f64 ? number.bits >> 32 : number.bits)
+                           : known_residue(number.bits);
+  }
+
+  uint64_t known_residue(uint64_t bits) const {
+    const double value = decode_real(type_, bits);
+    if (!std::isfinite(value)) return reduced(mixed(bits));
     // A finite number is an integer times a power of two.
     constexpr int kMantissaBits = 53;
     int exponent = 0;
@@ -167,44 +175,54 @@ uint64_t clamped_to(ScalarType type, long double value) {
   return static_cast<uint64_t>(std::clamp(value, 0.0L, span - 1));
 }
 
-/// Nearly all floating work is a sum or a product of plain floats, either all symbolic or all known.
-template <class Rules>
+/// Nearly all floating work is a sum or a product whose operands are all symbolic, or all known.
+template <ScalarType kType, class Rules>
 void compute_plain(const Rules& rules, Op op, const std::array<const Lanes*, 4>& in, Mask lanes, Lanes& out) {
   const auto each = [&](const auto& function) {
-    const auto operand = [&](int index, int lane) { return Number{in[index]->bits[lane] & low_bits(32), true}; };
+    const auto operand = [&](int index, int lane) {
+      return Number{in[index]->bits[lane] & low_bits(bits_of(kType)), true};
+    };
     for_lanes(lanes,
               [&](int lane) { out.bits[lane] = function(operand(0, lane), operand(1, lane), operand(2, lane)).bits; });
   };
   using In = const Number&;
   if (op == Op::add) each([&](In a, In b, In) { return rules.add(a, b); });
+  if (op == Op::subtract) each([&](In a, In b, In) { return rules.add(a, rules.negate(b)); });
   if (op == Op::multiply) each([&](In a, In b, In) { return rules.multiply(a, b); });
   if (op == Op::mad) each([&](In a, In b, In c) { return rules.mad(a, b, c); });
 }
 
-struct KnownFloats {
+template <ScalarType kType>
+struct Known {
   static Number add(const Number& a, const Number& b) { return number(value(a) + value(b)); }
+  static Number negate(const Number& a) { return negated(kType, a); }
   static Number multiply(const Number& a, const Number& b) { return number(value(a) * value(b)); }
   static Number mad(const Number& a, const Number& b, const Number& c) {
-    return number(value(a) * value(b) + value(c));
+    return number(std::fma(value(a), value(b), value(c)));
   }
 
-  static double value(const Number& number) { return decode_real(ScalarType::f32, number.bits); }
-  static Number number(double value) { return {encode(ScalarType::f32, std::isnan(value) ? NAN : value)}; }
+  static double value(const Number& number) { return decode_real(kType, number.bits); }
+  static Number number(double value) { return {encode(kType, std::isnan(value) ? NAN : value)}; }
 };
+
+template <ScalarType kType>
+Mask compute_plain(const Step& step, Algebra algebra, const std::array<const Lanes*, 4>& in, Mask active, Lanes& out) {
+  const Op op = step.op;
+  const Mask symbolic = active & in[0]->symbolic & in[1]->symbolic & (op == Op::mad ? in[2]->symbolic : kAllLanes);
+  const Mask known = active & ~(in[0]->symbolic | in[1]->symbolic | in[2]->symbolic);
+  if (algebra == Algebra::exact) compute_plain<kType>(Exact(kType, step.flavour), op, in, symbolic, out);
+  if (algebra == Algebra::real) compute_plain<kType>(Real(kType), op, in, symbolic, out);
+  compute_plain<kType>(Known<kType>(), op, in, known, out);
+  return symbolic | known;
+}
 
 }  // namespace
 
-__attribute__((flatten)) Mask compute_plain_floats(const Step& step, Algebra algebra,
-                                                   const std::array<const Lanes*, 4>& in, Mask active, Lanes& out) {
-  const Op op = step.op;
-  if (step.type != ScalarType::f32 || step.saturates || (op != Op::add && op != Op::multiply && op != Op::mad))
-    return 0;
-  const Mask symbolic = active & in[0]->symbolic & in[1]->symbolic & (op == Op::mad ? in[2]->symbolic : kAllLanes);
-  const Mask known = active & ~(in[0]->symbolic | in[1]->symbolic | in[2]->symbolic);
-  if (algebra == Algebra::exact) compute_plain(Exact(ScalarType::f32, step.flavour), op, in, symbolic, out);
-  if (algebra == Algebra::real) compute_plain(Real(ScalarType::f32), op, in, symbolic, out);
-  compute_plain(KnownFloats(), op, in, known, out);
-  return symbolic | known;
+Mask compute_plain_floats(const Step& step, Algebra algebra, const std::array<const Lanes*, 4>& in, Mask active,
+                          Lanes& out) {
+  if (step.saturates || step.op < Op::add || step.op > Op::mad) return 0;
+  if (step.type == ScalarType::f32) return compute_plain<ScalarType::f32>(step, algebra, in, active, out);
+  return step.type == ScalarType::f64 ? compute_plain<ScalarType::f64>(step, algebra, in, active, out) : 0;
 }
 
 double ordered_value(ScalarType type, const Number& number) {

@@ -107,7 +107,7 @@ bool Warp::run() {
     for (const Path& other : paths_)
       if (other.next > path.next) limit = std::min(limit, other.next);
     follow(path, limit);
-    if (block_.run.work + block_.run.arithmetic.extrema.work() > block_.work_limit) throw Stop{Stop::Kind::too_long};
+    if (block_.run.all_work() > block_.work_limit) throw Stop{Stop::Kind::too_long};
   }
   if (paths_.empty()) finish_copies(0);
   return !paths_.empty();
@@ -192,7 +192,6 @@ void Warp::calculate(const Step& step, Mask active) {
     }
     return write(step.results[0], out, active);
   }
-  block_.run.work += is_real(step.type) ? 2 : 0;
   operands_.clear();
   for (const int id : step.operands) operands_.push_back(&read(id));
   block_.run.arithmetic.compute(step, operands_, active, std::span(results_).first(step.results.size()));

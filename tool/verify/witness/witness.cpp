@@ -94,7 +94,7 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
     finding.falls_short = finding.falls_short || (!options.whole_grid && shorter < longer - longer / 8);
   }
   finding.lossy = runs.standard->lossy || runs.variant->lossy;
-  finding.work = runs.standard->work + runs.variant->work;
+  finding.work = runs.standard->all_work() + runs.variant->all_work();
   return finding;
 }
 
