@@ -115,6 +115,16 @@ void run(float* x) { k<<<1, 32>>>(x); })");
   CHECK(result["best"]["source"] == "default");
 }
 
+TEST_CASE("a variant with too much shared memory fails with the compiler's reason") {
+  const Scratch scratch;
+  scratch.write("k.cu", R"(#define M 32
+#pragma winnow tune(M = {32, 20000}) workload(x = zeros(32))
+__global__ void k(float* x) { __shared__ float s[M]; s[threadIdx.x] = 1; __syncthreads(); x[threadIdx.x] = s[31 - threadIdx.x]; }
+void run(float* x) { k<<<1, 32>>>(x); })");
+  CHECK_CONTAINS(scratch.must(scratch.winnow({"tune", "k.cu", "--gpu", "h200", "--measure", "none"})),
+                 "too much shared data");
+}
+
 TEST_CASE("the exit status says whose fault it is") {
   Scratch scratch;
   scratch.environment = {"CUDA_VISIBLE_DEVICES="};

@@ -106,8 +106,8 @@ void run(float* y, const float* x, int n) { int blocks = 2; k<<<blocks, 32>>>(y,
   CHECK(tune(scratch, scratch.write("admitted.cu", clause + "\n" + source))["best"]["config"]["blocks"] == 512);
 
   scratch.write("spread.cu",
-                R"(#pragma winnow tune(threads = {32, 256}) workload(n = 1 << 22, x = random(n), y = zeros(1 << 16))
-__global__ void k(float* y, const float* x, int n) { const int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) atomicAdd(y + i / 8 * 31 % 65536, x[i]); }
+                R"(#pragma winnow tune(threads = {32, 256}) workload(n = 1 << 22, x = random(n), y = zeros(4096))
+__global__ void k(float* y, const float* x, int n) { const int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) atomicAdd(y + i % 4096, x[i]); }
 void run(float* y, const float* x, int n) { int threads = 32; k<<<(n + threads - 1) / threads, threads>>>(y, x, n); })");
   const std::string log = scratch.must(scratch.winnow({"tune", "spread.cu", "--cache", "cache"}));
   CHECK_CONTAINS(log, "does not repeat its own bits");

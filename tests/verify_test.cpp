@@ -147,6 +147,17 @@ TEST_CASE("a buffer of a constant size gets a formula, and a pointer that is tes
   CHECK(tuned.entry.guards.alignment.at("x") == 16);
 }
 
+TEST_CASE("a buffer that only some blocks touch is not cut short by its measurement") {
+  const Tuned tuned(R"(#pragma winnow workload(n = 1024, y = zeros(1024 * 1024), edge = zeros(1024))
+__global__ void k(float* y, float* edge, int n) {
+  const int x = blockIdx.x * T + threadIdx.x;
+  if (x < n) y[blockIdx.y * n + x] = 1;
+  if (x < n && blockIdx.y == 0) edge[x] = 2;
+}
+void run(float* y, float* edge, int n) { k<<<dim3((n + T - 1) / T, n), T>>>(y, edge, n); })");
+  CHECK(tuned.runs_at({{"n", 777}}));
+}
+
 TEST_CASE("a fixed tunable changes only under its clause, and only to a value that is right wherever the default is") {
   const std::string source = elementwise("", "if (i < n) y[i] = x[i];") + "void make(float** p) { cudaMalloc(p, T); }";
   const Tuned unasked(source);

@@ -10,15 +10,15 @@ struct alignas(4 * WIDTH) Pack {
 };
 
 #pragma winnow tune(WIDTH = {1, 4}, threads = {32, 256}) where(n >= threads * WIDTH)
-#pragma winnow workload(n = {1 << 18, 1 << 22, 1 << 26}, x = zeros(n))
-__global__ void fill(float* x, int n) {
+#pragma winnow workload(n = {1 << 18, 1 << 22, 1 << 26}, x = zeros(n), from = random(n))
+__global__ void copy(float* x, const float* from, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n / WIDTH) reinterpret_cast<Pack*>(x)[i] = {{1}};
+  if (i < n / WIDTH) reinterpret_cast<Pack*>(x)[i] = reinterpret_cast<const Pack*>(from)[i];
 }
 
 __attribute__((noinline)) void run(float* x, int n) {
   const int threads = 32;
-  fill<<<(n / WIDTH + threads - 1) / threads, threads>>>(x, n);
+  copy<<<(n / WIDTH + threads - 1) / threads, threads>>>(x, x + n, n);
 }
 
 static thread_local long allocations = 0;
@@ -33,7 +33,7 @@ extern "C" void* malloc(size_t size) noexcept {
 int main(int count, char**) {
   constexpr int kSize = 1 << 18, kLaunches = 500, kRounds = 400;
   void* x = nullptr;
-  cudaMalloc(&x, kSize * sizeof(float));
+  cudaMalloc(&x, 2 * kSize * sizeof(float));
   run(static_cast<float*>(x), kSize);
   if (count > 1) return 0;
   allocations = 0;

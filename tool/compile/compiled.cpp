@@ -64,7 +64,10 @@ Resources resources_in(std::string_view log, std::string_view symbol) {
 std::string first_error(std::string_view log) {
   const size_t at = std::min(log.find("error"), log.find("fatal"));
   const size_t begin = at == std::string_view::npos ? 0 : log.rfind('\n', at) + 1;
-  return std::string(log.substr(begin, log.find('\n', begin) - begin));
+  std::string line(log.substr(begin, log.find('\n', begin) - begin));
+  // NVRTC ends its own part of the log with a NUL, and the part of ptxas follows that.
+  std::erase(line, '\0');
+  return line;
 }
 
 }  // namespace winnow

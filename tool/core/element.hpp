@@ -128,8 +128,10 @@ WINNOW_ANYWHERE Bits twisted_bits(const Twist& twist, ScalarType type, Bits elem
   const Bits random = random_at(twist.seed, offset);
   const double unit = unit_of(random), drawn = twist.low + unit * (twist.high - twist.low + (is_real(type) ? 0 : 1));
   if (twist.kind == Kind::uniform) return encode(type, twist.low == twist.high ? twist.low : drawn);
-  if (twist.kind == Kind::multiples)
-    return encode(type, static_cast<double>(static_cast<Bits>(drawn) / twist.at * twist.at));
+  if (twist.kind == Kind::multiples) {
+    const auto whole = static_cast<Bits>(drawn);
+    return encode(type, static_cast<double>(whole - whole % twist.at));
+  }
   if (twist.kind == Kind::ascending) return encode(type, (static_cast<double>(element) + unit) * twist.high);
   if (twist.kind == Kind::spike || twist.kind == Kind::lone_spike)
     return element == twist.at ? encode(type, twist.high) : twist.kind == Kind::spike ? bits : encode(type, twist.low);

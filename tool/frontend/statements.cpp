@@ -34,7 +34,8 @@ class Statements {
   }
 
   /// Takes those of `traced` that stand in `function`, ahead of `before` if that is given.
-  void take(std::vector<TracedAssertion> traced, const clang::FunctionDecl* function, const clang::Stmt* before) {
+  void take(const std::vector<TracedAssertion>& traced, const clang::FunctionDecl* function,
+            const clang::Stmt* before) {
     for (const TracedAssertion& one : traced) {
       const bool counts = !function || (context_.tu.covering(function->getSourceRange()).contains(one.range.start()) &&
                                         one.range.begin < context_.tu.covering(before->getSourceRange()).begin);

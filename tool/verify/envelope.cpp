@@ -61,13 +61,13 @@ std::vector<Expr> candidates_for(const Domain& domain, const Outcomes& outcomes)
         candidates.push_back(
             Expr::make(Op::not_equal, {Expr::name(domain.axes[axis].name), domain.axes[axis].value_at(turns[0])}));
     }
-  const auto is_count = [](const Axis& axis) { return !is_real(axis.type) && axis.tuned > 1; };
+  const auto is_count = [](const Axis& axis) { return !is_real(axis.type) && axis.type != ScalarType::boolean; };
   for (const Axis& first : domain.axes)
     for (const Axis& second : domain.axes) {
       if (&first == &second || !is_count(first) || !is_count(second)) continue;
       const Expr a = Expr::name(first.name), b = Expr::name(second.name);
-      candidates.insert(candidates.end(),
-                        {at_most(a, b), Expr::make(Op::less, {a, b}), equals(a % b, 0), equals(a, b)});
+      candidates.insert(candidates.end(), {at_most(a, b), Expr::make(Op::less, {a, b})});
+      if (first.tuned > 1 && second.tuned > 1) candidates.insert(candidates.end(), {equals(a, b), equals(a % b, 0)});
       // The least margin that a pass has had, as between a width and a pitch.
       const Values margins = values_of(b - a, domain, outcomes.passed);
       if (const auto least = margins.upper_bound(1); least != margins.end())

@@ -10,7 +10,7 @@
 namespace winnow::verify {
 namespace {
 
-constexpr int64_t kWorkLimit = 8'000'000;
+constexpr int64_t kWorkLimit = 40'000'000;
 constexpr int64_t kUnboundedBytes = int64_t{1} << 38;
 /// Each probe sends its inputs to the GPU, so they repeat after this many bytes unless they steer the kernel.
 constexpr size_t kKeptBytes = size_t{1} << 18;
@@ -38,7 +38,8 @@ std::vector<Subject::Measured> Subject::split(size_t buffer) const {
           std::ranges::any_of(names, [&](const std::string& name) { return flow_.steering.contains(name); });
       const size_t kept = steers ? bytes : std::min(bytes, kKeptBytes * part.layout.size);
       if (whole.contents) part.contents = std::make_shared<const std::string>(whole.contents->substr(start, kept));
-      parts.push_back({std::move(part), bytes / whole.layout.size, names});
+      parts.push_back(
+          {std::move(part), bytes / whole.layout.size, names, static_cast<int64_t>(bytes / whole.layout.size)});
     };
     if (std::ranges::any_of(pointers, [&](const std::string& name) { return may_write(*find_slot(kernel_, name)); }))
       add(pointers);
@@ -84,7 +85,7 @@ void Subject::measure_buffers() {
   const auto ends = measured_.empty() ? std::nullopt : measure_ends(domain_.tuned(), indirect);
   std::vector<Expr> counts;
   for (size_t i = 0; ends && i < measured_.size(); ++i) {
-    const int64_t room = measured_[i].count.constant()->integer();
+    const int64_t room = measured_[i].room;
     const auto used =
         static_cast<int64_t>(((*ends)[i] + measured_[i].buffer.layout.size - 1) / measured_[i].buffer.layout.size);
     // A few blocks may stop a little short of the end. Far short, the rest of the allocation is someone else's.

@@ -268,7 +268,7 @@ class Chooser {
 
   /// The sizes among `growing` rise in turns, until the volume would pass `volume`.
   Point grown(Point point, const std::vector<size_t>& growing, double volume) const {
-    for (double factor = 2; factor > 1.01; factor = std::sqrt(factor))
+    for (const double factor : {2.0, 1.4, 1.2, 1.1, 1.04, 1.02, 1.01})
       for (bool rose = true; rose;) {
         rose = false;
         for (const size_t axis : growing) {

@@ -159,8 +159,10 @@ void Subject::build_domain() {
   domain_ = {};
   const Workload tuned = workload_at({});
   for (size_t buffer = 0; buffer < tuned.buffers.size(); ++buffer) {
-    domain_.counts.push_back(count_of(tuned, buffer, true));
-    domain_.requirements.push_back(at_most(1, domain_.counts.back()));
+    const Expr count = count_of(tuned, buffer, true);
+    domain_.requirements.push_back(at_most(1, count));
+    // The witness keeps nothing of a texture.
+    if (!tuned.buffers[buffer].texture || !count.constant()) domain_.counts.push_back(count);
   }
   std::vector<Expr> shaping = domain_.counts;
   for (const Contender* contender : {&standard_, &variant_}) {
@@ -267,8 +269,8 @@ witness::Finding Subject::compare(const Workload& workload, const witness::RunOp
 bool Subject::loosen_measurements() {
   bool changed = false;
   for (Measured& one : measured_) {
-    if (one.least > 0 || one.count.constant()) continue;
-    one.least = one.count.evaluate(tuned_.scalars).value_or(1).integer();
+    if (one.least > 0 || one.count == Expr(one.room)) continue;
+    one.least = one.room;
     changed = true;
   }
   return changed;

@@ -54,6 +54,7 @@ class Subject {
     Buffer buffer;
     Expr count;
     Names pointers;
+    int64_t room = 0;  ///< The elements that the workload has for it.
     int64_t least =
         0;  ///< If it is set, the count is no less than this, though only `count` of it is likely to be used.
   };

@@ -30,6 +30,7 @@ constexpr size_t kSmallOnGpu = 5, kPointerSamples = 10, kExamplePoints = 6;
 struct Refusal {
   std::string counter_example;
   double rtol = 0;
+  bool strays = false;
 };
 /// Thrown where the witness cannot vouch for the variant, and has nothing against it.
 struct Unfollowed {
@@ -82,6 +83,9 @@ class Verifier {
         return widen();
       } catch (const Unfollowed& unfollowed) {
         if (!subject_.loosen_measurements()) return keep_narrow(unfollowed.reason);
+      } catch (const Refusal& refusal) {
+        // The variant may only have reached a part of a buffer that the measured blocks of the default did not.
+        if (!refusal.strays || !subject_.loosen_measurements()) throw;
       }
       domain_ = subject_.domain();
       records_.clear();
@@ -261,7 +265,7 @@ class Verifier {
   }
 
   [[noreturn]] void refuse(const Probe& probe, const Finding& finding) {
-    if (finding.kind == Kind::differs) throw Refusal{examiner_.describe(probe, finding.detail)};
+    if (finding.kind == Kind::differs) throw Refusal{examiner_.describe(probe, finding.detail), 0, finding.strays};
     const Workload workload = subject_.workload_at(probe.point, probe.variation);
     // With a tolerance, the verdict turns on whether there is an example, so the search for one goes further.
     const bool thorough = workload.tolerance.is_given();

@@ -16,8 +16,8 @@ using verify::Inspection;
 constexpr double kMargin = 4;
 
 const char* pointer_to(CUdeviceptr address) {
-  return reinterpret_cast<const char*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<const char*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// A power of ten that admits that error, also at other sizes.
 double tolerance_for(ScalarType type, double error) {

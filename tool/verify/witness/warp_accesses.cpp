@@ -46,7 +46,7 @@ void Warp::load(const Step& step, Mask active) {
       if (is_signed(step.type)) number.bits = extended(number.bits, step.type);
       results_[i].set(lane, number);
     }
-    block_.run.work += lane % 2 * count;
+    block_.run.work += int64_t{lane % 2} * count;
   });
   for (int i = 0; i < count; ++i) {
     Lanes& out = results_[i];
@@ -68,7 +68,7 @@ void Warp::store(const Step& step, Mask active) {
       memory.store(place, width, values.at(lane), moment_of(lane));
       memory.regions()[place.region].sources |= values.sources;
     }
-    block_.run.work += lane % 2 * count;
+    block_.run.work += int64_t{lane % 2} * count;
   });
 }
 

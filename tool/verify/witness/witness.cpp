@@ -34,7 +34,8 @@ std::optional<Finding> finding_from_conduct(const Runs& runs) {
   if (!runs.variant) return Finding{Kind::too_large};
 
   const std::optional<Stop>& stop = runs.variant->stop;
-  if (stop && stop->kind == Stop::Kind::fault) return Finding{Kind::differs, stop->text};
+  if (stop && stop->kind == Stop::Kind::fault)
+    return Finding{.kind = Kind::differs, .detail = stop->text, .strays = true};
   // A default that was cut short may have the milder hazards too, further on.
   for (size_t kind = 0; kind < (failure ? 1 : kHazards); ++kind)
     if (const std::string& hazard = runs.variant->memory.hazards()[kind]; !hazard.empty() && hazards[kind].empty())
@@ -63,7 +64,7 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
     const std::unique_ptr<Run> again = run_launch(standard, workload, options, hints, 3);
     return again->stop || !differences(*runs.standard, *again, workload, options.whole_grid).empty();
   };
-  const Finding unset{Kind::default_fails, "a result depends on memory that was never set"};
+  Finding unset{Kind::default_fails, "a result depends on memory that was never set"};
   if (std::optional<Finding> finding = finding_from_conduct(runs))
     return finding->kind == Kind::differs && uses_unset_memory() ? unset : *finding;
 

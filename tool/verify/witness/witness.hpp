@@ -24,6 +24,7 @@ struct Finding {
   bool wrote = false;        ///< The default has written something that is compared.
   bool lossy = false;        ///< Results pass through comparisons or masks, so more data should be tried.
   bool falls_short = false;  ///< In a few blocks, one kernel has reached much further into a buffer than the other.
+  bool strays = false;       ///< The variant has faulted.
   int64_t work = 0;
 };
 
