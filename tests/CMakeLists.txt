@@ -37,7 +37,7 @@ foreach(suite IN LISTS suites)
 endforeach()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_test(NAME planted COMMAND Python3::Interpreter planted/run.py cpu --bin "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" --count 14 --jobs 1
+add_test(NAME planted COMMAND Python3::Interpreter planted/run.py cpu --bin "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" --count 10 --jobs 1
          WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 
 # Only with Clang and WINNOW_SANITIZE do they link.

@@ -64,6 +64,9 @@ TEST_CASE("a branch that the workload never takes is tried, also where it needs 
       "workload(mode = 1)");
   CHECK(tuned.runs_at({{"n", 77777}, {"mode", 2}}));
   CHECK_FALSE(tuned.runs_at({{"n", 77777}, {"mode", 70}}));
+  const Tuned odd(elementwise(", int mode", "if (i < n) y[i] = mode == 2 && n % 2 == 1 ? blockIdx.x : x[i];", ", mode"),
+                  "workload(mode = 0)");
+  CHECK_FALSE(odd.runs_at({{"n", 77777}, {"mode", 2}}));
   const Tuned real(elementwise(", float beta", "if (i < n) y[i] = beta == 0.3f ? threadIdx.x : beta * x[i];", ", beta"),
                    "workload(beta = 1.0f)");
   CHECK(real.runs_at({{"n", 100}, {"beta", 7.0}}));
@@ -80,6 +83,10 @@ TEST_CASE("what no guard can see turns a variant down, with a counter-example") 
   CHECK_CONTAINS(rare.summary, "with -999 here and there in x, y[");
   rare.must(rare.winnow({"report", "--cache", "cache", "-o", "report.html"}));
   CHECK_CONTAINS(rare.read("report.html"), "<code>T=128</code> was turned down: at n=");
+
+  const std::string window = elementwise("", "if (i < n) y[i] = x[i] > 351766 && x[i] < 351816 ? blockIdx.x : x[i];");
+  CHECK_FALSE(
+      Tuned(replaced(replaced(window, "const float* x", "const int* x"), "const float* x", "const int* x")).wins());
 
   for (const char* variable : {"__constant__ int mode = 0;", "__device__ int mode = 0;"})
     CHECK_FALSE(Tuned(elementwise("", "if (i < n) y[i] = mode == 2 ? threadIdx.x : x[i];"), "", variable).wins());

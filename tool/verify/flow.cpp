@@ -65,6 +65,7 @@ class Corner {
         std::optional<Expr> value = operands ? computed(step, *operands) : std::nullopt;
         if (const Argument* argument = argument_loaded(code_, step, i, arguments_); argument && !argument->is_pointer)
           value = Expr::name(argument->name);
+        if (step.op == Instruction::load && step.space != witness::Space::parameter) value = Expr::name(kLoaded);
         const bool uniform = result.writers == 1 && (!operands || std::ranges::all_of(*operands, &Term::uniform));
         if (value && value->size() <= kLargestExpression) terms_[step.results[i]] = {*value, uniform};
       }
@@ -111,9 +112,11 @@ class Corner {
   }
 
   void add_comparison(const Comparison& comparison) {
-    const bool has_room = comparison.uniform || flow_.comparisons.size() < kMostComparisons;
-    if (has_room && !comparison.difference.names().empty() && std::ranges::count(flow_.comparisons, comparison) == 0)
-      flow_.comparisons.push_back(comparison);
+    const bool tests_data = comparison.difference.mentions({kLoaded});
+    std::vector<Comparison>& known = tests_data ? flow_.tests_of_data : flow_.comparisons;
+    const bool has_room = (comparison.uniform && !tests_data) || known.size() < kMostComparisons;
+    if (has_room && !comparison.difference.names().empty() && std::ranges::count(known, comparison) == 0)
+      known.push_back(comparison);
   }
 
   void note(const Step& step, const std::vector<Term>& in) {
@@ -127,7 +130,7 @@ class Corner {
     const bool divides = step.op == Instruction::divide || step.op == Instruction::remainder ||
                          step.op == Instruction::shift_right || step.op == Instruction::bit_and;
     if (const std::optional<Expr> value = computed(step, in);
-        divides && uniform && value && std::ranges::count(flow_.divisions, *value) == 0)
+        divides && uniform && value && !value->mentions({kLoaded}) && std::ranges::count(flow_.divisions, *value) == 0)
       flow_.divisions.push_back(*value);
     for (size_t i = 0; step.op == Instruction::add && i < 2; ++i)
       if (const std::optional<Value> stride = in[1 - i].value.constant(); stride && step.operands[i] == step.results[0])

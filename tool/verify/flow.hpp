@@ -22,6 +22,9 @@ struct Comparison {
   bool operator==(const Comparison&) const = default;
 };
 
+/// In `Flow::tests_of_data`, the name of whatever has been loaded.
+inline constexpr const char* kLoaded = "$loaded";
+
 struct Flow {
   Names controlling;  ///< Scalars that reach an address or pick a branch. The others are plain data.
   Names written;      ///< Pointers that are stored through.
@@ -32,6 +35,7 @@ struct Flow {
   bool writes_elsewhere = false;                ///< Through a pointer that is no argument.
 
   std::vector<Comparison> comparisons;
+  std::vector<Comparison> tests_of_data;
   std::vector<Expr> divisions;  ///< Expressions over scalars that divide or mask them.
   std::set<int64_t> strides;    ///< Constants that a loop adds to its counter.
   std::set<double> literals;    ///< Constants that data is compared with.

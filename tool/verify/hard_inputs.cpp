@@ -73,6 +73,14 @@ class DataVariations {
     // The largest are the likeliest to mark a rare case.
     std::ranges::sort(literals_, std::greater(), [](double literal) { return std::abs(literal); });
     literals_.resize(std::min(literals_.size(), kMostLiterals));
+    // A compiler tests a range as `unsigned(x - low) < width`, so the constants alone do not show where it lies.
+    for (const ScalarType type : {ScalarType::i32, ScalarType::f32}) {
+      const Domain loaded{.axes = {{kLoaded, type}}};
+      std::set<double>& turns = is_real(type) ? real_turns_ : integer_turns_;
+      for (const Comparison& test : subject.flow().tests_of_data)
+        for (const int64_t turn : turning_points(loaded, {test.difference.substitute(workload_.scalars)}, {0}, 0))
+          if (turns.size() < 2 * kMostLiterals) turns.insert(loaded.axes[0].value_at(turn).real());
+    }
     // Data is compared with arguments too.
     std::set<double> others = {0};
     for (const auto& [name, value] : workload_.scalars)
@@ -150,11 +158,13 @@ class DataVariations {
     constexpr Bits kOneIn = 4;
     // Indices that are never compared have no special values.
     if (!lossy && !reals && !subject_.flow().tested.contains(name)) return;
+    std::set<double> values = reals ? real_turns_ : integer_turns_;
     for (const double literal : literals_) {
       const double step = reals ? std::max(std::abs(literal), 1e-30) / 128 : 1;
-      for (const double value : {literal - step, literal, literal + step})
-        add(name, {Kind::sprinkled, 0, value, kOneIn}, fmt::format("{} here and there", value), reals);
+      values.insert({literal - step, literal, literal + step});
     }
+    for (const double value : values)
+      add(name, {Kind::sprinkled, 0, value, kOneIn}, fmt::format("{} here and there", value), reals);
     const double spike = std::min(kSpike, static_cast<double>(Axis{.type = buffer.layout.fields.front().type}.most()));
     for (int i = 0; i < kSpikes; ++i) {
       const Bits at = i < 2 ? buffer.count - 1 : random_at(i, buffer.count) % buffer.count;
@@ -180,6 +190,7 @@ class DataVariations {
   Workload workload_;
   std::vector<double> literals_;
   std::set<double> sizes_;
+  std::set<double> integer_turns_, real_turns_;  ///< Values of data at which a comparison turns.
   std::vector<Variation> variations_;
 };
 

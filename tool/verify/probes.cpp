@@ -17,8 +17,10 @@ constexpr int64_t kReach = 32, kLeastSizeReach = 1 << 16, kLeastReach = 1 << 10;
 constexpr int64_t kLeastBase = 3;
 /// Of the comparisons that differ between threads, this many turning points are tried on each axis.
 constexpr size_t kMostThreadTurns = 12, kMostLargeThreadTurns = 3;
+/// A launch of one block hides most faults, so each outcome of a comparison is also tried on this many elements.
+constexpr double kSeveralBlocks = 8192;
 constexpr size_t kMostSuspects = 6;
-constexpr size_t kJointPoints = 24, kPairCandidates = 400, kMostPairPoints = 32, kMostPairedComparisons = 24;
+constexpr size_t kJointPoints = 24, kPairCandidates = 400, kMostPairPoints = 48, kMostPairedComparisons = 24;
 
 class Chooser {
  public:
@@ -230,7 +232,7 @@ class Chooser {
     std::ranges::copy_if(domain_.comparisons, std::back_inserter(uniform), &Comparison::uniform);
     if (domain_.axes.size() < 2) return;
     uniform.resize(std::min(uniform.size(), kMostPairedComparisons));
-    std::set<std::array<size_t, 4>> seen;
+    std::set<std::array<size_t, 5>> seen;
     const auto shows_more = [&](const Point& point) {
       const Bindings values = domain_.values_at(point);
       std::vector<size_t> outcomes;
@@ -239,14 +241,20 @@ class Chooser {
         outcomes.push_back(difference == 0 ? 0 : difference > 0 || comparison.equality ? 1 : 2);
       }
       const size_t before = seen.size();
+      const size_t is_substantial = domain_.volume(point) >= kSeveralBlocks ? 1 : 0;
       for (size_t i = 0; i < uniform.size(); ++i)
-        for (size_t j = 0; j < i; ++j) seen.insert({i, j, outcomes[i], outcomes[j]});
+        for (size_t j = 0; j <= i; ++j) seen.insert({i, j, outcomes[i], outcomes[j], is_substantial});
       return seen.size() > before;
     };
     std::ranges::for_each(probes_.all, shows_more);
     std::vector<std::set<int64_t>> sides(domain_.axes.size());
     for (size_t axis = 0; axis < sides.size(); ++axis) {
       sides[axis] = {probes_.base[axis]};
+      // The same remainders at sizes that take several blocks.
+      for (const int64_t power : domain_.axes[axis].is_size ? std::vector<int64_t>{128, 8192} : std::vector<int64_t>())
+        for (const int64_t turn : turns_[axis])
+          if (turn >= 0 && turn <= power) sides[axis].insert({power, power + turn - 1, power + turn});
+      if (domain_.axes[axis].is_size) sides[axis].insert({129, 8193});
       for (const int64_t turn : turns_[axis])
         if (is_real(domain_.axes[axis].type) || domain_.axes[axis].is_size ||
             std::abs(turn) <= reach(domain_.axes[axis]))
