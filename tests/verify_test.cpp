@@ -67,6 +67,9 @@ TEST_CASE("a branch that the workload never takes is tried, also where it needs 
   const Tuned odd(elementwise(", int mode", "if (i < n) y[i] = mode == 2 && n % 2 == 1 ? blockIdx.x : x[i];", ", mode"),
                   "workload(mode = 0)");
   CHECK_FALSE(odd.runs_at({{"n", 77777}, {"mode", 2}}));
+  const Tuned recurring(elementwise("", "if (i < n) y[i] = n % 1000 == 959 ? blockIdx.x : x[i];"));
+  CHECK(recurring.runs_at({{"n", 77958}}));
+  CHECK_FALSE(recurring.runs_at({{"n", 77959}}));
   const Tuned real(elementwise(", float beta", "if (i < n) y[i] = beta == 0.3f ? threadIdx.x : beta * x[i];", ", beta"),
                    "workload(beta = 1.0f)");
   CHECK(real.runs_at({{"n", 100}, {"beta", 7.0}}));

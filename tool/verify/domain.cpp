@@ -126,4 +126,32 @@ std::vector<int64_t> turning_points(const Domain& domain, const Comparison& comp
   return turns;
 }
 
+std::vector<int64_t> recurring_roots(const Domain& domain, const Comparison& comparison, const Point& point,
+                                     size_t axis) {
+  const Axis& along = domain.axes[axis];
+  if (!comparison.uniform || !comparison.equality || is_real(along.type) ||
+      !comparison.difference.mentions({along.name}))
+    return {};
+  Bindings values = domain.values_at(point);
+  const auto difference_at = [&](int64_t coordinate) {
+    values[along.name] = coordinate;
+    return comparison.difference.evaluate(values).value_or(1).integer();
+  };
+  // A remainder rises by one with each step, so its distance from a root is known. Past a root, stretches of growing
+  // length lead into the next period.
+  constexpr int kMostSteps = 2048, kSingleSteps = 64;
+  std::vector<int64_t> roots;
+  int64_t at = point[axis];
+  for (int step = 0, since_root = 0; step < kMostSteps && roots.size() < 2 && at <= along.most() - kLargestModulus;
+       ++step) {
+    const int64_t difference = difference_at(at);
+    if (difference == 0) roots.push_back(at);
+    since_root = difference == 0 ? 0 : since_root + 1;
+    const bool leads_to_root = difference < 0 && -difference < kLargestModulus && difference_at(at - difference) == 0;
+    const bool has_wrapped = difference < 0 && !leads_to_root;
+    at += leads_to_root ? -difference : since_root < kSingleSteps || has_wrapped ? 1 : since_root / kSingleSteps;
+  }
+  return roots.size() == 2 ? roots : std::vector<int64_t>();
+}
+
 }  // namespace winnow::verify

@@ -45,4 +45,9 @@ void find_moduli(std::vector<Axis>& axes, std::span<const Expr> expressions, con
 std::vector<int64_t> turning_points(const Domain& domain, const Comparison& comparison, const Point& point,
                                     size_t axis);
 
+/// The first two coordinates from `point` on at which an equality that recurs, such as `n % 1000 == 959`, holds.
+/// Bisection does not find those.
+std::vector<int64_t> recurring_roots(const Domain& domain, const Comparison& comparison, const Point& point,
+                                     size_t axis);
+
 }  // namespace winnow::verify

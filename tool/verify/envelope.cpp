@@ -56,6 +56,12 @@ std::vector<Expr> candidates_for(const Domain& domain, const Outcomes& outcomes)
   for (size_t axis = 0; axis < domain.axes.size(); ++axis)
     for (const Comparison& comparison : domain.comparisons) {
       if (!comparison.uniform || !comparison.equality || comparison.difference.names().size() != 1) continue;
+      if (const std::vector<int64_t> roots = recurring_roots(domain, comparison, domain.tuned(), axis);
+          !roots.empty()) {
+        const int64_t period = roots[1] - roots[0];
+        candidates.push_back(
+            Expr::make(Op::not_equal, {Expr::name(domain.axes[axis].name) % period, roots[0] % period}));
+      }
       const std::vector<int64_t> turns = turning_points(domain, comparison, domain.tuned(), axis);
       if (turns.size() == 2 && turns[0] + 1 == turns[1])
         candidates.push_back(

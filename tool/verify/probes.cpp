@@ -182,6 +182,9 @@ class Chooser {
     for (const Comparison& comparison : domain_.comparisons)
       for (const int64_t turn : turning_points(domain_, comparison, base, axis))
         (comparison.uniform ? uniform_turns : thread_turns).insert(turn);
+    for (const Comparison& comparison : domain_.comparisons)
+      for (const int64_t root : recurring_roots(domain_, comparison, base, axis))
+        uniform_turns.insert({root, root + 1});
     for (const int64_t turn : uniform_turns) aim_at(axis, turn);
     size_t small = 0, large = 0;
     // The highest first, since the low ones are among the usual values.
