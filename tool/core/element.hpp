@@ -6,8 +6,11 @@
 
 #ifdef __CUDACC__
 #define WINNOW_ANYWHERE __host__ __device__ inline
+// Unrolled loops would double the time to compile the worker's kernels, which the first timing waits for.
+#define WINNOW_NOT_UNROLLED _Pragma("unroll 1")
 #else
 #define WINNOW_ANYWHERE inline
+#define WINNOW_NOT_UNROLLED
 #endif
 
 namespace winnow {

@@ -85,15 +85,18 @@ WINNOW_ANYWHERE void note_value(Findings& found, Bits bits) {
 WINNOW_ANYWHERE Bits read_scalar(const char* at, int size) {
   if (size == 4 && reinterpret_cast<Bits>(at) % 4 == 0) return *reinterpret_cast<const unsigned*>(at);
   Bits bits = 0;
+  WINNOW_NOT_UNROLLED
   for (int i = 0; i < size; ++i) bits |= Bits{static_cast<unsigned char>(at[i])} << (8 * i);
   return bits;
 }
 
 WINNOW_ANYWHERE void write_scalar(char* at, int size, Bits bits) {
-  if (size == 4 && reinterpret_cast<Bits>(at) % 4 == 0)
+  if (size == 4 && reinterpret_cast<Bits>(at) % 4 == 0) {
     *reinterpret_cast<unsigned*>(at) = static_cast<unsigned>(bits);
-  else
-    for (int i = 0; i < size; ++i) at[i] = static_cast<char>(bits >> (8 * i));
+    return;
+  }
+  WINNOW_NOT_UNROLLED
+  for (int i = 0; i < size; ++i) at[i] = static_cast<char>(bits >> (8 * i));
 }
 
 /// Gives scalar number `index` of a field its initial value. With `keeps`, what is there stands for the fill.
@@ -112,6 +115,7 @@ WINNOW_ANYWHERE void inspect_scalar(const Inspection& how, Bits index, Findings&
   const Bits offset = offset_of(how.field, index), bits = read_scalar(how.data + offset, size_of(type));
   if (how.kind == Kind::digest) {
     Bits hash = 0;
+    WINNOW_NOT_UNROLLED
     for (Bits byte = 0; byte < how.field.element_size; ++byte)
       hash = random_at(hash, read_scalar(how.data + offset + byte, 1));
     found.tally += hash;

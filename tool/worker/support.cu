@@ -3,6 +3,7 @@ using namespace winnow;
 using namespace winnow::verify;
 
 #define FOR_EACH(index, count) \
+  WINNOW_NOT_UNROLLED          \
   for (Bits index = blockIdx.x * Bits{blockDim.x} + threadIdx.x; index < (count); index += Bits{gridDim.x} * blockDim.x)
 
 __device__ void report(Findings* total, const Findings& own) {
@@ -37,6 +38,7 @@ extern "C" __global__ void differ(const unsigned char* data, const unsigned char
           expected ? *reinterpret_cast<const uint4*>(expected + start) : make_uint4(filler, filler, filler, filler);
       differs = a.x != b.x || a.y != b.y || a.z != b.z || a.w != b.w;
     } else {
+      WINNOW_NOT_UNROLLED
       for (Bits at = start; at < start + kWord && at < bytes; ++at)
         differs |= data[at] != (expected ? expected[at] : byte);
     }
