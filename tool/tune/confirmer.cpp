@@ -12,6 +12,7 @@ namespace winnow {
 namespace {
 
 constexpr int kSamples = 30;
+constexpr size_t kCoresForEachNvcc = 2;
 /// The default may be slow at a size that it was not tuned for, but a launch that takes this long is given up.
 constexpr double kProbeSeconds = 5;
 
@@ -22,6 +23,8 @@ void Confirmer::build(std::span<const Config> configs) {
   const int arch = workers_.device().arch;
   const std::unique_ptr<Compiler> nvcc = scenario_.source.nvcc(arch);
   NvccVariants finalists{*nvcc, scenario_.source, scenario_.kernel_index, scenario_.kernel, arch};
+  // Each run of nvcc reads the whole source again, which pays only if there are cores to spare.
+  finalists.jobs = std::max<size_t>(1, settings_.jobs / kCoresForEachNvcc);
   if (!searched.are_by_nvcc())
     finalists.name_of_original = [&](const Config& base) { return plain_name(searched.get(base)->compiled().symbol); };
   for (auto& [config, compiled] : finalists.build(configs))

@@ -2,6 +2,7 @@
 
 #include "compile/symbols.hpp"
 #include "emit/generated_source.hpp"
+#include "support/parallel.hpp"
 
 namespace winnow {
 namespace {
@@ -38,13 +39,28 @@ void build_together(const NvccVariants& request, const Config& base, std::span<c
   }
 }
 
+/// Deals `configs` out into at most `count` batches. Every run of nvcc builds the kernel that stands in the source,
+/// which has the values of `base`, so that one gets no batch to itself.
+std::vector<std::vector<Config>> batches_of(std::span<const Config> configs, const Config& base, size_t count) {
+  const size_t variants = configs.size() - std::ranges::count(configs, base);
+  std::vector<std::vector<Config>> batches(std::clamp<size_t>(variants, 1, count));
+  for (size_t dealt = 0; const Config& config : configs)
+    batches[config == base ? 0 : dealt++ % batches.size()].push_back(config);
+  return batches;
+}
+
 }  // namespace
 
 std::map<Config, Compiled> NvccVariants::build(std::span<const Config> configs) const {
   std::map<Config, std::vector<Config>> by_base;
   for (const Config& config : configs) by_base[base_of(kernel, config)].push_back(config);
   std::map<Config, Compiled> built;
-  for (const auto& [base, group] : by_base) build_together(*this, base, group, built);
+  for (const auto& [base, group] : by_base) {
+    const std::vector<std::vector<Config>> batches = batches_of(group, base, jobs);
+    std::vector<std::map<Config, Compiled>> parts(batches.size());
+    parallel_for(batches.size(), jobs, [&](size_t i) { build_together(*this, base, batches[i], parts[i]); });
+    for (std::map<Config, Compiled>& part : parts) built.merge(part);
+  }
   return built;
 }
 

@@ -16,9 +16,10 @@ struct NvccVariants {
   /// If this is not set, a renamed copy of that kernel is built in its place.
   std::function<std::string(const Config& base)> name_of_original;
   std::vector<std::string> options;
+  size_t jobs = 1;  ///< How many runs of nvcc may go on at once.
 
-  /// Builds all of `configs` that share their fixed values in one run of nvcc. If that fails, the batch is halved until
-  /// each configuration that nvcc refuses stands alone.
+  /// Builds those of `configs` that share their fixed values in up to `jobs` runs of nvcc. If a run fails, its batch is
+  /// halved until each configuration that nvcc refuses stands alone.
   std::map<Config, Compiled> build(std::span<const Config> configs) const;
 };
 
