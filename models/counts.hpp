@@ -2,6 +2,7 @@
 // Unless a field says otherwise, it is a count for that block.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -61,7 +62,10 @@ using BySharing = std::array<double, 8>;
 
 /// What the block does to one buffer or device variable.
 struct RegionTraffic {
-  double size = 0;                          ///< Of the whole region, in bytes. 0 if it is not known.
+  double size = 0;  ///< Of the whole region, in bytes. 0 if it is not known.
+  /// The bytes from its lowest to its highest load, widened to hold the place where it would be if the blocks went
+  /// through the region in order. 0 if that is not known.
+  double window = 0;
   BySharing read_bytes{}, written_bytes{};  ///< Distinct bytes.
   double padding_bytes = 0;                 ///< Fetched from DRAM only because it moves two sectors at a time.
   /// Stretches of consecutive addresses, and those of them that go on from the previous block's.
@@ -105,6 +109,8 @@ struct Counts {
   double global_lines = 0;                   ///< Tag look-ups.
   double load_sectors = 0;                   ///< As requested of L1.
   double store_sectors = 0, store_lines = 0;
+  /// Sectors that a warp stores to again, by how many lines it stores to from the first such store to the last.
+  std::map<double, double> rewrites;
   double atomic_sectors = 0;
   double burst = 1;           ///< The global requests that a warp makes before it waits for one, on average.
   double constant_lines = 0;  ///< The distinct ones that a warp reads with all its lanes alike.

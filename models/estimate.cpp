@@ -12,10 +12,12 @@ namespace {
 /// time is taken to be as uncertain.
 constexpr double kDoubt = 2;
 
-/// The same GPU with larger caches and more overlap, or for a factor under 1 with less of both.
+/// The same GPU with better caches and more overlap, or for a factor under 1 with worse and less.
 Gpu favoured(Gpu gpu, double factor) {
   gpu.l2_bytes *= factor;
-  gpu.overlap = std::max(1.0, gpu.overlap * factor);
+  gpu.joined_store_lines *= factor;
+  gpu.constant_miss_cycles /= factor;
+  for (double* exponent : {&gpu.overlap, &gpu.throughput_overlap}) *exponent = std::max(1.0, *exponent * factor);
   return gpu;
 }
 

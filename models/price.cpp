@@ -15,9 +15,15 @@ struct Demands {
   double port = 0;  ///< Between the SM and L2.
   double l2 = 0, dram = 0, atomics = 0, constants = 0, launch = 0, latency = 0;
 
-  /// Every instruction for a pipe is also issued, so the two do not add up.
-  double arithmetic() const { return std::max(issue, std::ranges::max(pipes)); }
+  double arithmetic = 0;  ///< `issue` and `pipes` together.
 };
+
+/// The time for several bounds together. Two that are equally tight take 2^(1/exponent) times as long as one.
+double smooth_max(double exponent, std::initializer_list<double> bounds) {
+  double sum = 0;
+  for (const double bound : bounds) sum += std::pow(bound, exponent);
+  return std::pow(sum, 1 / exponent);
+}
 
 class Pricer {
  public:
@@ -39,22 +45,22 @@ class Pricer {
   Demands demands(double resident) const {
     const double warps_start = launch_.warps() * gpu_.warp_launch_cycles;
     Demands wave = own_demands(whole_, resident);
-    wave.l2 = std::max(wave.port, resident * data_ * busy_sms_ * cycles(l2_nanoseconds()));
+    const double in_l2_ns = data_ * l2_nanoseconds() + work_ * counts_.atomic_sectors / gpu_.atomics_per_ns;
+    wave.l2 = std::max(wave.port, resident * busy_sms_ * cycles(in_l2_ns));
     wave.dram = resident * data_ * busy_sms_ * cycles(dram_nanoseconds());
-    wave.atomics = resident * work_ * busy_sms_ *
-                   cycles(std::max(counts_.atomic_sectors / gpu_.atomics_per_ns, traffic_.contended_ns));
+    wave.atomics = resident * work_ * busy_sms_ * cycles(traffic_.contended_ns);
     wave.constants = resident * work_ * traffic_.constant_misses * gpu_.constant_miss_cycles;
     wave.launch = resident * std::max(busy_sms_ * cycles(gpu_.block_launch_ns), warps_start);
     wave.latency = block_cycles_ + gpu_.block_turnaround_cycles + warps_start;
     return wave;
   }
 
-  /// The cycles that a wave takes. A block's latency already includes what that block itself asks of its SM, so that
-  /// part is taken out of the resources' demands.
+  /// The cycles that a wave takes, if its blocks could start at once. A block's latency already includes what that
+  /// block itself asks of its SM, so that part is taken out of the resources' demands.
   double combine(const Demands& wave) const {
-    const double busy = smooth_max({wave.arithmetic(), wave.l1, wave.l2, wave.dram, wave.atomics, wave.constants});
+    const double busy = together({wave.arithmetic, wave.l1, wave.l2, wave.dram, wave.atomics, wave.constants});
     const double of_others = beyond(busy, own_cycles(own_demands(whole_, 1)));
-    return std::max(wave.launch, smooth_max({of_others, wave.latency}));
+    return with_latency(of_others, wave.latency);
   }
 
   /// The extra wait for the longest block. It may start at any time, and the others do not wait for it.
@@ -65,13 +71,10 @@ class Pricer {
  private:
   double cycles(double nanoseconds) const { return nanoseconds * gpu_.clock_mhz / 1000; }
 
-  double smooth_max(std::initializer_list<double> values) const {
-    double sum = 0;
-    for (const double value : values) sum += std::pow(value, gpu_.overlap);
-    return std::pow(sum, 1 / gpu_.overlap);
-  }
+  double together(std::initializer_list<double> demands) const { return smooth_max(gpu_.throughput_overlap, demands); }
+  double with_latency(double demand, double latency) const { return smooth_max(gpu_.overlap, {demand, latency}); }
 
-  /// The inverse of `smooth_max`: the x for which smooth_max({x, part}) is `whole`, or 0 if `part` is larger.
+  /// The inverse of `with_latency`: the x for which with_latency(x, part) is `whole`, or 0 if `part` is larger.
   double beyond(double whole, double part) const {
     return std::pow(std::max(0.0, std::pow(whole, gpu_.overlap) - std::pow(part, gpu_.overlap)), 1 / gpu_.overlap);
   }
@@ -90,6 +93,8 @@ class Pricer {
     }
     // Integer multiplications occupy a part of the FP32 unit.
     wave.pipes[Pipe::fp32] += on_busiest * phase.pipes[Pipe::multiply] * 32 / gpu_.results_per_clock[Pipe::fp32];
+    // A warp whose pipe is busy waits as it does for a result, and its scheduler may find no other to issue for.
+    wave.arithmetic = with_latency(wave.issue, std::ranges::max(wave.pipes));
 
     // Traffic is known only for the whole block. A phase gets it in proportion to `part`, or else to its instructions.
     const auto share = [&](double Phase::* part) {
@@ -109,7 +114,7 @@ class Pricer {
     return wave;
   }
 
-  double own_cycles(const Demands& own) const { return smooth_max({own.arithmetic(), own.l1, own.port}); }
+  double own_cycles(const Demands& own) const { return together({own.arithmetic, own.l1, own.port}); }
 
   /// The cycles of one average block that has an SM to itself. In each phase, a warp waits for its own results and for
   /// the other warps.
@@ -119,23 +124,24 @@ class Pricer {
       const double waiting = length_ * warp_.phases[i];
       const Demands own = own_demands(counts_.phases[i], 1);
       const double one_warp =
-          std::max(own.arithmetic() / std::ceil(launch_.warps() / kSchedulers), own.l1 / launch_.warps());
+          std::max(own.arithmetic / std::ceil(launch_.warps() / kSchedulers), own.l1 / launch_.warps());
       const double of_others = beyond(own_cycles(own), std::min(waiting, one_warp));
-      total += smooth_max({waiting, of_others});
+      total += with_latency(of_others, waiting);
     }
     return total;
   }
 
-  /// Reads and writes travel in opposite directions. Each is bound by bytes or by requests. The parts of a sector
-  /// each take their turn at the SM's port, but are joined before they use the bandwidth of L2.
+  /// Reads and writes travel in opposite directions. Each is bound by bytes or by requests. Stores that are joined
+  /// each take their turn at the SM's port, but reach L2 as one.
   double l2_nanoseconds() const {
     const auto one_way = [](double sectors, double requests, double gbs, double per_ns) {
       return std::max(kSectorBytes * sectors / gbs, requests / per_ns);
     };
-    return smooth_max(
+    const double unjoined = 1 - traffic_.joined_sectors / std::max(1.0, traffic_.l2_write_sectors);
+    return together(
         {one_way(traffic_.l2_read_sectors, traffic_.l2_read_requests, gpu_.l2_read_gbs, gpu_.l2_reads_per_ns),
-         one_way(traffic_.l2_write_sectors - traffic_.rewritten_sectors, traffic_.l2_write_requests, gpu_.l2_write_gbs,
-                 gpu_.l2_writes_per_ns)});
+         unjoined *
+             one_way(traffic_.l2_write_sectors, traffic_.l2_write_requests, gpu_.l2_write_gbs, gpu_.l2_writes_per_ns)});
   }
 
   /// As far as reads and writes are mixed, they go at the rate of a copy. Blocks start in order, but their warps drift
@@ -146,7 +152,7 @@ class Pricer {
         2 * mixed / gpu_.dram_copy_gbs + (read - mixed) / gpu_.dram_read_gbs + (written - mixed) / gpu_.dram_write_gbs;
     const double in_step = 1 / std::sqrt(std::max(1.0, warp_.round_trips));
     const double rows = traffic_.dram_runs - in_step * traffic_.dram_continued_runs;
-    return smooth_max({in_order * std::lerp(gpu_.dram_disorder, 1.0, in_step), rows / gpu_.dram_rows_per_ns});
+    return together({in_order * std::lerp(gpu_.dram_disorder, 1.0, in_step), rows / gpu_.dram_rows_per_ns});
   }
 
   const Counts& counts_;
@@ -182,7 +188,8 @@ Price price_of(const WarpTimer& timer, const Counts& counts, const Launch& launc
   const Pricer pricer(timer, counts, launch, gpu, price.traffic, launch.blocks() / most);
 
   const Demands full = pricer.demands(resident);
-  double cycles = full_waves * pricer.combine(full);
+  // SMs differ in speed. The faster ones make up for that by taking more blocks, until none are left.
+  double cycles = (full_waves + gpu.last_wave_lag) * pricer.combine(full);
   price.bounds = bounds_of(full, full_waves * milliseconds_per_cycle);
   if (left_over > 0) {
     const Demands tail = pricer.demands(left_over);
@@ -190,6 +197,9 @@ Price price_of(const WarpTimer& timer, const Counts& counts, const Launch& launc
     for (size_t i = 0; const Bound& bound : bounds_of(tail, milliseconds_per_cycle))
       price.bounds[i++].time_ms += bound.time_ms;
   }
+  // The last block cannot start before all the others have.
+  const Demands alone = pricer.demands(1);
+  cycles = std::max(cycles, (most - 1) * alone.launch + pricer.combine(alone));
   price.time_ms = (cycles + pricer.straggler_cycles()) * milliseconds_per_cycle + gpu.kernel_launch_us / 1000;
   std::ranges::sort(price.bounds, [](const Bound& a, const Bound& b) {
     return std::tie(b.time_ms, a.resource) < std::tie(a.time_ms, b.resource);

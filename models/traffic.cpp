@@ -78,12 +78,13 @@ class Caches {
         traffic_{.l2_write_sectors = counts.store_sectors, .l2_write_requests = counts.store_lines} {}
 
   Traffic run() {
-    double footprint = 0, touched = 0, private_bytes = 0, written = 0;
+    for (const RegionTraffic& region : counts_.regions)
+      all_bytes_ += std::min(region.size, blocks_ * std::max(sum(region.read_bytes), sum(region.written_bytes)));
+    double footprint = 0, touched = 0, private_bytes = 0;
     for (const RegionTraffic& region : counts_.regions) {
       const double own = std::max(from_dram(region, region.read_bytes), from_dram(region, region.written_bytes));
       footprint += std::min(region.size, blocks_ * own);
       private_bytes += own;
-      written += sum(region.written_bytes);
       touched += std::max(sum(region.read_bytes), sum(region.written_bytes));
     }
     // Launches are timed back to back, so one whose data fits in L2 finds it there.
@@ -96,7 +97,8 @@ class Caches {
     for (const Reuse& reuse : counts_.reuse) add_reuse(reuse, own_share, runs_each);
     add_local_memory();
     add_constants();
-    traffic_.rewritten_sectors = std::max(0.0, counts_.store_sectors - written / kSectorBytes);
+    for (const auto& [lines, sectors] : counts_.rewrites)
+      traffic_.joined_sectors += sectors * kept_after(gpu_.joined_store_lines, lines);
     return traffic_;
   }
 
@@ -107,7 +109,13 @@ class Caches {
     const double demand = unshared(bytes, launch_, surviving_) + padding;
     const double size_per_block = region.size / blocks_;
     if (demand <= size_per_block || size_per_block == 0) return demand;
-    return size_per_block + (demand - size_per_block) * (1 - kept(l2_bytes_, region.size));
+    // What neighbours in the grid have not left in L2 comes from as far back as the region is long. The rest was last
+    // asked for by a block whose window overlaps this one's, and all regions move on in proportion meanwhile.
+    const double far = demand - std::max(size_per_block, unshared(bytes, launch_, {1, 1, 1}) + padding);
+    const double between =
+        region.window > 0 ? std::min(region.size, all_bytes_ * region.window / region.size) : region.size;
+    return size_per_block + far * (1 - kept(l2_bytes_, region.size)) +
+           (demand - size_per_block - far) * (1 - kept(l2_bytes_, between));
   }
 
   /// The share of first loads that miss L1, when `blocks` blocks run on one SM one after another. If they read more
@@ -211,7 +219,8 @@ class Caches {
   double blocks_;    ///< How many typical blocks move the data of the whole grid.
   double l1_bytes_, l2_bytes_;
   std::array<double, 3> surviving_;
-  double cold_ = 1;  ///< The share of the launch's data that is not in L2 when it starts.
+  double all_bytes_ = 0;  ///< That the grid touches, at most.
+  double cold_ = 1;       ///< The share of the launch's data that is not in L2 when it starts.
   Traffic traffic_;
 };
 

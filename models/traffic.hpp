@@ -22,7 +22,7 @@ struct Service {
 struct Traffic {
   double l2_read_sectors = 0, l2_read_requests = 0;
   double l2_write_sectors = 0, l2_write_requests = 0;
-  double rewritten_sectors = 0;  ///< Of those written, the ones that the block has written another part of before.
+  double joined_sectors = 0;  ///< Of those written, the ones that join another part of their sector on the way to L2.
   double constant_misses = 0;
   double dram_read_bytes = 0, dram_write_bytes = 0;
   double dram_runs = 0, dram_continued_runs = 0;  ///< As in RegionTraffic.

@@ -346,11 +346,45 @@ TEST_CASE("a bulk copy moves its bytes, and is waited for") {
   CHECK(latency->time_ms * gpu.clock_mhz * 1000 > gpu.block_turnaround_cycles + gpu.l2_cycles);
 }
 
-TEST_CASE("parts of a sector are joined in L2, and atomics take turns in each sector") {
-  const model::Estimate parts = estimate(code_of("for (int i = 0; i < 4; ++i) out[4 * t + i] = n + i;"), launch_of(0));
-  CHECK(parts.counts.store_sectors == 64);
-  CHECK(parts.price.traffic.rewritten_sectors == 48);
-  CHECK(counts("atomicAdd(out + t % 16, 1.f);").atomic_sectors == 4);
+TEST_CASE("parts of a sector are joined, unless many other lines are stored to between them") {
+  const model::Estimate soon = estimate(code_of("for (int i = 0; i < 4; ++i) out[4 * t + i] = n + i;"), launch_of(0));
+  CHECK(soon.counts.store_sectors == 64);
+  CHECK(soon.price.traffic.joined_sectors == doctest::Approx(48).epsilon(0.1));
+  const model::Estimate late =
+      estimate(code_of("for (int i = 0; i < 8; ++i) out[32 * t + i + i % 2 * n] = n + i;"), launch_of(1 << 20));
+  CHECK(late.counts.store_sectors == 256);
+  CHECK(late.price.traffic.joined_sectors < 10);
+}
+
+TEST_CASE("atomics take turns in each sector") { CHECK(counts("atomicAdd(out + t % 16, 1.f);").atomic_sectors == 4); }
+
+TEST_CASE("a sector that a block fills is not shared with its neighbours, whatever they read") {
+  const Compiled code = code_of("const int i = blockIdx.x * 32 + t; out[i + n] = out[i] + out[i + 32];");
+  const model::BySharing written = estimate(code, launch_of(0, 64)).counts.regions.at(0).written_bytes;
+  CHECK(written[0] == 128);
+  CHECK(written[1] == 0);
+}
+
+TEST_CASE("gathers near a moving place find their data in L2, and gathers from anywhere do not") {
+  const Compiled code = code_of(R"(const unsigned i = blockIdx.x * 256 + t;
+      float sum = 0;
+      for (unsigned k = 0; k < 8; ++k) sum += in[(i + ((8 * i + k) * 2654435761u >> 4) % n) % (1 << 28)];
+      out[i] = sum;)");
+  const auto from_dram = [&](int window) {
+    return estimate(code, launch_of(window, 1 << 20, 256)).price.traffic.dram_read_bytes;
+  };
+  CHECK(from_dram(1 << 18) < 2 * 256 * sizeof(float));
+  CHECK(from_dram(1 << 28) > 8 * 256 * model::kSectorBytes);
+}
+
+TEST_CASE("a grid of one wave ends later than the same work in many, as its slowest SM gets no help") {
+  const Compiled code = code_of("float x = t; for (int i = 0; i < n; ++i) x = __sinf(x); out[t] = x;");
+  const model::Gpu gpu = find_gpu("h100-sxm");
+  const auto time_in = [&](int waves) {
+    return estimate(code, launch_of((1 << 20) / waves, 8 * static_cast<int64_t>(gpu.sm_count) * waves, 256))
+        .price.time_ms;
+  };
+  CHECK(time_in(1) / time_in(64) == doctest::Approx(1 + gpu.last_wave_lag).epsilon(0.005));
 }
 
 TEST_CASE("the paired instructions of sm_100 take two passes through the FP32 pipe") {

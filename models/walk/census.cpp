@@ -66,13 +66,6 @@ struct SectorLog : Observer {
   std::unordered_set<uint64_t> sectors;
 };
 
-struct AccessCount : Observer {
-  explicit AccessCount(const Program& program) : program(program) {}
-  void enter(int block, double weight) override { accesses += weight * program.blocks[block].global_accesses; }
-  const Program& program;
-  double accesses = 0;
-};
-
 class Census {
  public:
   Census(const Program& program, const Launch& launch)
@@ -322,8 +315,11 @@ class Census {
     if (scattered_) {
       effort.total = 1 + static_cast<double>(detailed.size()) * std::reduce(works.begin(), works.end()) / walked;
       effort.longest = std::max(1.0, std::ranges::max(works));
+      effort.accesses = static_cast<double>(detailed.size()) * tally.lane_accesses() / walked;
     }
-    return tally.counts(find_neighbours(block), launch_.warps() / walked);
+    const int64_t earlier = (block[2] * launch_.grid[1] + block[1]) * launch_.grid[0] + block[0];
+    return tally.counts(find_neighbours(block), launch_.warps() / walked,
+                        static_cast<double>(earlier) / launch_.blocks());
   }
 
   std::optional<std::string> look_for_strays() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace winnow::model {
 namespace {
@@ -109,14 +110,22 @@ std::optional<size_t> Footprint::load(int instruction, const Lines& lines, bool 
   return earlier ? std::optional(furthest) : std::nullopt;
 }
 
-void Footprint::store(int instruction, const Lines& lines, double weight) {
+void Footprint::store(int instruction, const Lines& lines, bool fills, double weight) {
   ++clock_;
   for (const auto [line, sectors] : lines.all()) {
     Entry& seen = entry(line, instruction);
     touch(seen, weight);
+    if (std::exchange(seen.writer, warp_) != warp_) {
+      seen.stores_then = stored_lines_;
+    } else if (const int again = std::popcount<unsigned>(sectors & seen.written_mask); again > 0) {
+      seen.rewritten += static_cast<float>(weight * again);
+      seen.open_for = std::max(seen.open_for, stored_lines_ + static_cast<float>(lines.count) - seen.stores_then);
+    }
     for_lanes(sectors & ~seen.written_mask, [&](int sector) { seen.written[sector] = static_cast<float>(weight); });
     seen.written_mask |= sectors;
+    seen.filled_mask |= fills ? sectors : 0;
   }
+  stored_lines_ += static_cast<float>(lines.count);
 }
 
 bool Footprint::touches(uint64_t address) const {
@@ -152,7 +161,9 @@ void Footprint::add_sector(const Entry& seen, int sector, const Neighbours& neig
     if (is_wanted_by(neighbours[0], before)) region.continued_runs += weight;
   }
   region.read_bytes[sharing] += kSectorBytes * seen.read[sector];
-  region.written_bytes[sharing] += kSectorBytes * seen.written[sector];
+  // Another block would race with this one if it wrote to a sector that this one fills.
+  const bool is_filled = (seen.filled_mask >> sector & 1) != 0;
+  region.written_bytes[is_filled ? 0 : sharing] += kSectorBytes * seen.written[sector];
   if (!partner_wanted && sharing == 0) region.padding_bytes += kSectorBytes * seen.read[sector];
 }
 
@@ -162,11 +173,17 @@ void Footprint::add_gap(const Entry& seen, int sector, double scale, RegionTraff
   const Entry& before = sector > 0 ? seen : table_[slot_of(seen.key - 2)];
   const int previous = (sector + 3) % 4;
   if ((before.read_mask >> previous & 1) == 0) return;
-  const double gap = std::abs(seen.read_time[sector] - before.read_time[previous]);
-  if (sector % 2 == 1)
+  if (sector % 2 == 1) {
+    const double gap = std::abs(seen.read_time[sector] - before.read_time[previous]);
     counts.reuse[distance_of(gap)].partners += scale * seen.read[sector];
-  else
-    region.runs += seen.read[sector] * std::min(1.0, gap / counts.burst);
+    return;
+  }
+  const auto pair_time = [](const Entry& line, int one) {
+    const bool has_both = (line.read_mask >> (one ^ 1) & 1) != 0;
+    return has_both ? std::min(line.read_time[one], line.read_time[one ^ 1]) : line.read_time[one];
+  };
+  const double gap = std::abs(pair_time(seen, sector) - pair_time(before, previous));
+  region.runs += seen.read[sector] * std::min(1.0, gap / counts.burst);
 }
 
 // Adds to each distance the number of distinct lines that the block touches in that much time. A touch counts by the
@@ -202,16 +219,27 @@ void Footprint::keep_within(const Span& span, double scale, RegionTraffic& regio
   for (double& part : region.read_bytes) part *= kept;
 }
 
-void Footprint::add_to(Counts& counts, const Neighbours& neighbours, double scale) const {
+double Footprint::window_of(size_t region, double progress) const {
+  const Span& span = spans_[region];
+  if (span.lowest > span.highest) return 0;
+  const auto offset_of = [&](uint64_t line) { return static_cast<double>(memory_.locate(line * kLineBytes)->offset); };
+  const double in_order = progress * static_cast<double>(memory_.regions()[region].size);
+  return std::max(in_order, offset_of(span.highest) + kLineBytes) - std::min(in_order, offset_of(span.lowest));
+}
+
+void Footprint::add_to(Counts& counts, const Neighbours& neighbours, double scale, double progress) const {
   counts.regions = regions_;
-  for (size_t i = 0; i < memory_.regions().size(); ++i)
+  for (size_t i = 0; i < memory_.regions().size(); ++i) {
     counts.regions[i].size = static_cast<double>(memory_.regions()[i].size);
+    counts.regions[i].window = window_of(i, progress);
+  }
   for (const Reuse& one : reuse_)
     counts.reuse.push_back({.sectors = one.sectors * scale,
                             .requests = one.requests * scale,
                             .apart = std::min(1.0, requests_at(counts.reuse.size()) / counts.burst)});
   for (const Entry& seen : table_) {
     if (seen.key == 0) continue;
+    if (seen.rewritten > 0) counts.rewrites[seen.open_for] += scale * seen.rewritten;
     RegionTraffic& region = counts.regions[region_number(seen.key - 1)];
     for_lanes(seen.read_mask, [&](int sector) { add_gap(seen, sector, scale, region, counts); });
     for_lanes(seen.read_mask | seen.written_mask, [&](int sector) { add_sector(seen, sector, neighbours, region); });

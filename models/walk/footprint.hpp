@@ -29,6 +29,8 @@ class Footprint {
     longest_ = std::max(longest_, clock_);
     if (moment_ == 0) moment_ = longest_ / kMoments;
     clock_ = 0;
+    stored_lines_ = 0;
+    ++warp_;
   }
   /// These surround walked iterations that stand for `stretch` times as many, so that the clock counts them all.
   void begin_window() { windows_.push_back(clock_); }
@@ -39,14 +41,15 @@ class Footprint {
   /// Counts a warp's load. If some warp has asked for all its data earlier, it returns the index into Counts::reuse
   /// for how long ago that was.
   std::optional<size_t> load(int instruction, const Lines& lines, bool bypasses_l1, double weight);
-  void store(int instruction, const Lines& lines, double weight);
+  /// Counts a warp's store or atomic. It `fills` its sectors if it replaces all their bytes.
+  void store(int instruction, const Lines& lines, bool fills, double weight);
   /// The index into Counts::regions for a line. The last index is for lines that lie in no region.
   size_t region_number(uint64_t line) const;
   RegionTraffic& region_of(uint64_t line);
 
   /// Fills `counts.regions` and `counts.reuse`, given `counts.burst`. The block has `scale` times as many warps as were
-  /// walked.
-  void add_to(Counts& counts, const Neighbours& neighbours, double scale) const;
+  /// walked, and `progress` is the share of the grid that starts before it.
+  void add_to(Counts& counts, const Neighbours& neighbours, double scale, double progress) const;
 
  private:
   static constexpr size_t kFirstSize = 256, kDistances = 24;
@@ -55,10 +58,14 @@ class Footprint {
     uint64_t key = 0;                        ///< The line, plus one.
     std::array<float, 4> read{}, written{};  ///< The weight of each sector's first touch.
     std::array<float, 4> read_time{};        ///< Of each sector's first load.
-    uint8_t read_mask = 0, written_mask = 0;
+    uint8_t read_mask = 0, written_mask = 0, filled_mask = 0;
     int instruction = 0;
     float first_time = 0, last_time = 0;
-    uint64_t moments = 0;  ///< One bit for each moment in which it was touched.
+    int writer = 0;         ///< The warp that has stored to it last,
+    float stores_then = 0;  ///< and `stored_lines_` when it began to.
+    float rewritten = 0;    ///< Sectors that a warp has stored to again,
+    float open_for = 0;     ///< and the most lines that it has stored to meanwhile.
+    uint64_t moments = 0;   ///< One bit for each moment in which it was touched.
   };
   using ByDistance = std::array<double, kDistances>;
   /// The lines of one region between which all the block's loads lie.
@@ -76,6 +83,7 @@ class Footprint {
   size_t touch(Entry& seen, double weight);
   void add_sector(const Entry& seen, int sector, const Neighbours& neighbours, RegionTraffic& region) const;
   void add_gap(const Entry& seen, int sector, double scale, RegionTraffic& region, Counts& counts) const;
+  double window_of(size_t region, double progress) const;
   static size_t distance_of(double requests);
   static void keep_within(const Span& span, double scale, RegionTraffic& region, std::span<Reuse> reuse,
                           ByDistance& touches);
@@ -91,6 +99,8 @@ class Footprint {
   double clock_ = 0, longest_ = 0;         ///< Requests of a warp, counting those of skipped iterations.
   double moment_ = 0;                      ///< The length of a moment, once the first warp has been walked.
   std::vector<double> windows_;
+  int warp_ = 0;
+  float stored_lines_ = 0;  ///< By the present warp, each as often as it was stored to.
 };
 
 }  // namespace winnow::model

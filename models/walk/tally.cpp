@@ -26,7 +26,11 @@ Visits no_visits(const Program& program) {
 }  // namespace
 
 Tally::Tally(const Program& program, const Memory& memory)
-    : program_(program), footprint_(memory), samples_(program.instructions.size()), all_(no_visits(program)) {}
+    : program_(program),
+      footprint_(memory),
+      lanes_(program),
+      samples_(program.instructions.size()),
+      all_(no_visits(program)) {}
 
 double Tally::walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail) {
   footprint_.begin_warp();
@@ -42,7 +46,10 @@ double Tally::walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, D
   return work;
 }
 
-void Tally::enter(int block, double weight) { current_.blocks[block] += weight; }
+void Tally::enter(int block, Mask active, double weight) {
+  current_.blocks[block] += weight;
+  lanes_.enter(block, active, weight);
+}
 
 void Tally::enter_loop(int loop, double weight) { current_.loops[loop] += weight; }
 
@@ -61,7 +68,9 @@ void Tally::access_global(int index, const Request& request, double weight) {
   sample.least_sectors +=
       weight * std::min(sectors, (std::popcount(request.active) * request.width + kSectorBytes - 1) / kSectorBytes);
   const bool writes = instruction.op == Op::store || instruction.op == Op::matrix_store || instruction.op == Op::atomic;
-  if (writes) footprint_.store(index, lines, weight);
+  const bool fills =
+      instruction.op != Op::atomic && std::popcount(request.active) * request.width == sectors * kSectorBytes;
+  if (writes) footprint_.store(index, lines, fills, weight);
   if (instruction.op == Op::atomic) {
     // Lanes with one address take turns, unless ptxas can sum them within the warp first.
     const Collisions collisions = collisions_of(request);
@@ -176,7 +185,7 @@ void Tally::add_constants(Counts& counts) const {
   }
 }
 
-Counts Tally::counts(const Neighbours& neighbours, double scale) const {
+Counts Tally::counts(const Neighbours& neighbours, double scale, double progress) const {
   Counts counts{
       .phases = std::vector<Phase>(program_.machine.phases), .accesses = profiles(), .busiest_warp = busiest_};
   Visits visits = all_;
@@ -196,7 +205,7 @@ Counts Tally::counts(const Neighbours& neighbours, double scale) const {
     if (tensor_instructions > 0) phase.pipes[Pipe::tensor] *= products / tensor_instructions;
 
   std::erase_if(counts.hazards, [](const Hazard& hazard) { return hazard.spent <= kWasteful * hazard.needed; });
-  footprint_.add_to(counts, neighbours, scale);
+  footprint_.add_to(counts, neighbours, scale, progress);
   return counts;
 }
 

@@ -7,16 +7,29 @@
 
 namespace winnow::model {
 
+/// Counts the global accesses of single lanes, as a cheap measure of the data that is moved.
+struct AccessCount : Observer {
+  explicit AccessCount(const Program& program) : program(program) {}
+  void enter(int block, Mask active, double weight) override {
+    accesses += weight * std::popcount(active) * program.blocks[block].global_accesses;
+  }
+  const Program& program;
+  double accesses = 0;
+};
+
 class Tally : public Observer {
  public:
   Tally(const Program& program, const Memory& memory);
 
   /// Walks one warp and adds what it does. Returns the instructions that the warp issues.
   double walk_warp(WarpWalker& walker, const BlockIndex& block, int warp, Detail detail);
-  /// The sums so far, multiplied by `scale` to make up for the warps that were not walked.
-  Counts counts(const Neighbours& neighbours, double scale) const;
+  /// The sums so far, multiplied by `scale` to make up for the warps that were not walked. `progress` is the
+  /// share of the grid that starts before the block.
+  Counts counts(const Neighbours& neighbours, double scale, double progress) const;
+  /// The global accesses of single lanes so far.
+  double lane_accesses() const { return lanes_.accesses; }
 
-  void enter(int block, double weight) override;
+  void enter(int block, Mask active, double weight) override;
   void access(int instruction, Space space, const Request& request, bool exact, double weight) override;
   void enter_loop(int loop, double weight) override;
   void begin_window() override { footprint_.begin_window(); }
@@ -50,6 +63,7 @@ class Tally : public Observer {
 
   const Program& program_;
   Footprint footprint_;
+  AccessCount lanes_;
   std::vector<Sample> samples_;
   Visits all_, current_, busiest_;
   std::map<uint64_t, Constant> constants_;  ///< By address, those that all lanes read alike.

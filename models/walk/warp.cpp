@@ -141,7 +141,7 @@ void WarpWalker::run_block(int number) {
   block_ = number;
   steps_ += static_cast<int64_t>(steps.size()) + 1;
   work_ += block.issued * weight_;
-  observer_->enter(number, weight_);
+  observer_->enter(number, active, weight_);
   for (const int index : steps) {
     const Instruction& instruction = program_.instructions[index];
     const Mask lanes = guarded(index, active);

@@ -13,7 +13,7 @@ using BlockIndex = std::array<int64_t, 3>;
 class Observer {
  public:
   virtual ~Observer() = default;
-  virtual void enter(int /*block*/, double /*weight*/) {}
+  virtual void enter(int /*block*/, Mask /*active*/, double /*weight*/) {}
   /// `space` is never generic, and `exact` is whether the real kernel certainly makes this request.
   virtual void access(int /*instruction*/, Space /*space*/, const Request& /*request*/, bool /*exact*/,
                       double /*weight*/) {}
