@@ -1,15 +1,11 @@
 #!/usr/bin/env bash
-# example.sh PREFIX GPU WORK_DIR
-# Builds the example twice, tuned on this GPU and with the winners of kernels/recorded, and runs both beside the
-# untuned build. PREFIX is an installed Winnow, and GPU is h100-sxm or h200.
+# example.sh PREFIX GPU WORK_DIR [SEEDS]
+# Builds the example with the winners of kernels/recorded, and tuned on this GPU from an empty cache for each seed. It
+# runs them beside the untuned build. PREFIX is an installed Winnow, and GPU is h100-sxm or h200.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-prefix=$1 gpu=$2 work=$3
+prefix=$1 gpu=$2 work=$3 seeds=${4:-1}
 configure() { cmake -S "$root/kernels/example" -B "$work/$1" -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_BUILD_TYPE=Release "${@:2}" >/dev/null; }
-
-configure tuned
-time cmake --build "$work/tuned" | grep -v '^\['
-echo "second build: $(cmake --build "$work/tuned")"
 
 configure recorded "-DTUNE_OPTIONS=--gpu;$gpu;--measure;none;--allow-unverified"
 for kernel in transpose sgemm stencil3d reduce conv2d; do
@@ -17,9 +13,14 @@ for kernel in transpose sgemm stencil3d reduce conv2d; do
     --strategy exhaustive --lock "$work/recorded/winnow.lock.json" >/dev/null &
 done
 wait
-cmake --build "$work/recorded" --target example >/dev/null
+cmake --build "$work/recorded" >/dev/null
+echo "untuned:" && "$work/recorded/example_untuned" save "$work/untuned.bin" | sed -n 1,5p
+echo "recorded winners:" && "$work/recorded/example" | sed -n 1,5p
 
-"$work/tuned/example_untuned" save "$work/untuned.bin" >/dev/null
-echo "tuned here:" && WINNOW_LOG=1 "$work/tuned/example" check "$work/untuned.bin" 2>"$work/choices.txt"
-echo "recorded winners:" && "$work/recorded/example" | head -5
+for seed in $(seq "$seeds"); do
+  configure "$seed" "-DTUNE_OPTIONS=--seed;$seed"
+  time cmake --build "$work/$seed" --target example | grep -v '^\['
+  echo "second build: $(cmake --build "$work/$seed" --target example)"
+  echo "tuned here, seed $seed:" && WINNOW_LOG=1 "$work/$seed/example" check "$work/untuned.bin" 2>"$work/choices.txt"
+done
 uniq "$work/choices.txt"

@@ -36,7 +36,9 @@ def all_timings(folder):
     source.write_text(SOURCE.read_text().replace(RANGE, "{" + ", ".join(map(str, SIZES)) + "}"))
     files = ["--lock", folder / "each_size.json", "--cache", folder / "cache"]
     command = ["winnow", "tune", source, "--strategy", "exhaustive", "--json", *files]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)["results"]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    (folder / "timings.json").write_bytes(printed)
+    return json.loads(printed)["results"]
 
 
 def main(folder):

@@ -6,7 +6,8 @@
 Winnow runs live, from an empty cache. Kernel Tuner compiles and times each whole space once, in shards that take turns
 on the GPU, and its strategies then run in its simulation mode, paying what each configuration cost. kernels/recorded
 decides what is within 1%, so that neither tuner is judged by its own noise. Winnow's time is that until it has timed
-such a configuration, with its start, and with the confirmation and verification that follow its search.
+such a configuration, with its start, and with the confirmation and verification that follow its search. Kernel Tuner's
+leaves out its start, which is measured apart. Winnow's runs on one core go side by side, and take turns on the GPU.
 """
 
 import contextlib
@@ -22,7 +23,7 @@ import sys
 import tempfile
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import kernel_tuner
@@ -176,14 +177,27 @@ def run_winnow(name, seed, jobs):
         return {"wall": time.perf_counter() - start, **json.loads(done.stdout)["results"][0]}
 
 
+def measure_winnow(folder, seeds, cores):
+    runs = {name: [[run_winnow(name, seed, os.cpu_count()) for seed in range(seeds)]] for name in NAMES}
+    with ThreadPoolExecutor(cores) as pool:
+        on_one_core = {name: pool.map(run_winnow, [name] * seeds, range(seeds), [1] * seeds) for name in NAMES}
+    for name in NAMES:
+        runs[name].append(list(on_one_core[name]))
+    (folder / "winnow.json").write_text(json.dumps(runs))
+
+
+def seconds_to_start():
+    """How long a new process of Kernel Tuner takes to time one configuration of the smallest kernel."""
+    start = time.perf_counter()
+    subprocess.run([sys.executable, __file__, "start"], check=True)
+    return time.perf_counter() - start
+
+
 def measure(folder, seeds):
     folder.mkdir(exist_ok=True)
-    runs = {
-        name: [[run_winnow(name, seed, jobs) for seed in range(seeds)] for jobs in (os.cpu_count(), 1)]
-        for name in NAMES
-    }
-    (folder / "winnow.json").write_text(json.dumps(runs))
     count = min(14, os.cpu_count())
+    measure_winnow(folder, seeds, count)
+    (folder / "start.json").write_text(json.dumps(min(seconds_to_start() for _ in range(3))))
     with tempfile.TemporaryDirectory() as work, ProcessPoolExecutor(count) as pool:
         os.environ["CUPY_CACHE_DIR"] = work
         list(pool.map(measure_shard, [Path(work)] * count, range(count), [count] * count))
@@ -247,10 +261,16 @@ def winnow_cost(run, is_good):
     return float("inf"), float("inf"), float("inf")
 
 
+def print_row(title, costs, whole_run):
+    cells = ["{:.0f} / {:.0f} / {:.1f} s".format(*cost) for cost in costs]
+    print(f"| {title} |", " | ".join(cells), f"| {whole_run:.1f} s |", flush=True)
+
+
 def report(folder):
     warnings.simplefilter("ignore")
     runs = json.loads((folder / "winnow.json").read_text())
-    print("| Kernel | Winnow | With --jobs 1 |", " | ".join(STRATEGIES), "|\n| --- |" + " ---: |" * 5)
+    print("| Kernel | Winnow | `--jobs 1` |", " | ".join(STRATEGIES), "| Winnow's whole run |\n| --- |" + " ---: |" * 6)
+    rows, whole_runs = [], []
     for name in NAMES:
         names, times = recording(name)
         good = {config for config, ms in times.items() if ms <= 1.01 * min(times.values())}
@@ -260,8 +280,11 @@ def report(folder):
 
         columns = [[winnow_cost(run, is_good) for run in with_jobs] for with_jobs in runs[name]]
         columns += [[simulate(folder, name, s, seed, is_good) for seed in range(n)] for s, n in STRATEGIES.items()]
-        cells = ["{:.0f} / {:.0f} / {:.1f} s".format(*map(statistics.median, zip(*costs))) for costs in columns]
-        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+        rows.append([np.median(costs, axis=0) for costs in columns])
+        whole_runs.append(statistics.median(run["wall"] for run in runs[name][0]))
+        print_row(name, rows[-1], whole_runs[-1])
+    print_row("**Sum**", np.sum(rows, axis=0), sum(whole_runs))
+    print(f"Kernel Tuner's start takes {json.loads((folder / 'start.json').read_text()):.1f} s for each kernel.")
 
 
 if __name__ == "__main__":
@@ -269,5 +292,7 @@ if __name__ == "__main__":
         measure(Path(sys.argv[2]), int(sys.argv[3]))
     elif sys.argv[1:2] == ["report"] and len(sys.argv) == 3:
         report(Path(sys.argv[2]))
+    elif sys.argv[1:] == ["start"]:
+        tune("adam", np.zeros(1 << 18, np.float32), Shard(0, sys.maxsize))
     else:
         sys.exit(__doc__)
