@@ -33,8 +33,20 @@ TEST_CASE("ten timings, or none, come close to the best of the five spaces") {
   CHECK(untimed >= 0.90);
 }
 
+// Its best configuration lies in a narrow valley, apart from most of the good ones.
+TEST_CASE("the default search comes within 3% of sgemm's best, whatever the seed") {
+  const Scratch scratch;
+  const std::string recording = in_tree("kernels/recorded/sgemm.h100-sxm.csv");
+  const Study recorded = read_studies(recording, {}).at(0);
+  for (const char* seed : {"1", "2", "3", "4", "5"}) {
+    const Json tuned =
+        scratch.json({"tune", in_tree("kernels/sgemm.cu"), "--gpu", "h100-sxm", "--replay", recording, "--seed", seed});
+    CHECK_MESSAGE(tuned["results"].at(0)["best"]["time_ms"] <= 1.03 * *time_of(recorded, *winner_of(recorded)), seed);
+  }
+}
+
 // One row in eight, since each needs a compilation. The bounds are a little short of what that sample gives.
-// kernels/held_out stays out, since a test that must pass would tune the model to it.
+// kernels/studied and kernels/held_out stay out, since a test that must pass would tune the model to them.
 TEST_CASE("the model follows the recorded timings of the whole corpus, on both GPUs") {
   const Scratch scratch;
   CommandLine command = {"score", "--recordings", in_tree("kernels/recorded"), "--every", "8", "--gpu", "h100-sxm",

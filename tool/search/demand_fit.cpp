@@ -24,16 +24,19 @@ DemandFit::DemandFit(std::span<const Point> points, std::span<const std::vector<
   Eigen::MatrixXd x = Eigen::MatrixXd::Ones(rows, columns);
   for (Eigen::Index row = 0; row < rows; ++row)
     x.row(row).tail(columns - 1) = Eigen::Map<const Eigen::RowVectorXd>(points[row].data(), columns - 1);
-  Eigen::MatrixXd normal = x.transpose() * x;
+  Eigen::VectorXd largest(rows);
+  for (Eigen::Index row = 0; row < rows; ++row) largest[row] = std::ranges::max(demands[row]);
+  const double least = largest.minCoeff();
+  // A configuration counts by its speed, so that one which has fallen off a cliff, as by spills, bends the fit little.
+  const Eigen::MatrixXd weighted = x.transpose() * (least * largest.cwiseInverse()).asDiagonal();
+  Eigen::MatrixXd normal = weighted * x;
   normal.diagonal().tail(columns - 1).array() += kRidge;
   const Eigen::LLT<Eigen::MatrixXd> factor(normal);
-  double least = HUGE_VAL;
-  for (const std::vector<double>& some : demands) least = std::min(least, std::ranges::max(some));
   for (size_t resource = 0; resource < demands.front().size(); ++resource) {
     Eigen::VectorXd y(rows);
     for (Eigen::Index row = 0; row < rows; ++row)
       y[row] = std::log(std::max(demands[row][resource], kNegligible * least));
-    const Eigen::VectorXd weights = factor.solve(x.transpose() * y);
+    const Eigen::VectorXd weights = factor.solve(weighted * y);
     weights_.emplace_back(weights.begin(), weights.end());
   }
 }

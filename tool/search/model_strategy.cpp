@@ -21,13 +21,22 @@ constexpr size_t kMostFitted = 320;
 constexpr size_t kFirstBatch = 16, kBatch = 8;
 constexpr size_t kMostPredictions = 640;
 /// Timing starts after this many compilations, or three quarters of the budget: the rest are spent with its help.
-constexpr int64_t kBeforeTiming = 48;
+constexpr int64_t kBeforeTiming = 32;
 /// Before any timing, a configuration is compiled if it may come this near the best prediction. The model errs by about
 /// this much.
 constexpr double kWorthCompiling = 0.08;
 /// Later, it must come this near the best timing. A variant's registers can make it differ this much from its
 /// neighbours.
 constexpr double kWorthCompilingLater = 0.2;
+/// A search that is about to stop looks once more, but only at what may come this near.
+constexpr double kWorthCompilingLast = 0.05;
+/// A timing costs far less than a round of compilations, so a search looks for more to compile only about this often.
+/// It waits twice as long for its first look.
+constexpr int64_t kLooks = 8;
+constexpr int64_t kFewestBetweenLooks = 2, kMostBetweenLooks = 4;  ///< Timings.
+/// Slow neighbours can hide a narrow valley from the surrogate. So where it guesses worse than the trend, this share of
+/// the difference counts as a standard deviation.
+constexpr double kDoubtOfSurrogate = 0.75;
 /// The fits level off at about this much slower than the best, since it does not matter how bad a bad configuration is.
 constexpr double kSlowest = 0.7;
 constexpr double kCompileOptimism = 2, kMeasureOptimism = 1.5;  ///< In standard deviations.
@@ -52,21 +61,27 @@ class ModelStrategy : public Strategy {
     if (exploring_) {
       // Large batches keep many compilers busy, and small ones make the most of a small budget.
       const size_t batch = std::max(std::clamp<size_t>(kept_ / 2, kBatch, kFirstBatch), predicted_.size() / 6);
-      if (std::vector<Config> next = worth_predicting(state, batch, kept_, {}); !next.empty())
+      if (std::vector<Config> next = worth_predicting(state, batch, kept_, {}, kWorthCompiling); !next.empty())
         return {Fidelity::predicted, std::move(next)};
       exploring_ = false;
     }
     if (options_.highest == Fidelity::predicted) return {};
     fit_residual();
+    const std::vector<Config> fastest = leaders(measured_, 3);
     // Timings show where the model errs, and so which other configurations deserve a compilation after all.
     if (measured_.size() >= next_look_ && state.left(options_.highest) > 0) {
       const auto share = static_cast<size_t>(std::clamp<int64_t>(
           state.compilations_left / std::max<int64_t>(1, state.left(options_.highest) / 3), 1, kFirstBatch));
-      next_look_ = measured_.size() + 2;
-      if (std::vector<Config> next = worth_predicting(state, share, 0, leaders(measured_, 3)); !next.empty())
+      next_look_ = measured_.size() + between_looks_;
+      if (std::vector<Config> next = worth_predicting(state, share, 0, fastest, kWorthCompilingLater); !next.empty())
         return {Fidelity::predicted, std::move(next)};
     }
-    return {options_.highest, worth_measuring()};
+    std::vector<Config> next = worth_measuring();
+    const bool may_look = !fastest.empty() && state.left(options_.highest) > 0 && predicted_.size() < kMostPredictions;
+    if (!next.empty() || !may_look) return {options_.highest, std::move(next)};
+    // Some compilations are kept for the neighbours of what this look may find.
+    const auto half = static_cast<size_t>(std::clamp<int64_t>(state.compilations_left / 2, kBatch, kFirstBatch));
+    return {Fidelity::predicted, worth_predicting(state, half, 0, fastest, kWorthCompilingLast)};
   }
 
  private:
@@ -84,6 +99,8 @@ class ModelStrategy : public Strategy {
     if (pool_.empty()) return {};
     if (options_.highest != Fidelity::predicted)
       kept_ = std::max(state.compilations_left - kBeforeTiming, state.compilations_left / 4);
+    between_looks_ = std::clamp(state.left(options_.highest) / kLooks, kFewestBetweenLooks, kMostBetweenLooks);
+    next_look_ = 2 * between_looks_;
     const size_t count = pool_.size() <= 2 * kFirstBatch
                              ? pool_.size()
                              : std::clamp<size_t>(state.compilations_left / 3, 1, kFirstBatch);
@@ -181,7 +198,11 @@ class ModelStrategy : public Strategy {
       rest[i] = best + kSlowest * (std::tanh((predicted_.at(configs[i]) - best) / kSlowest) - seen[i].back());
     surrogate_->fit(seen, rest);
     std::vector<Belief> beliefs = surrogate_->predict(asked);
-    for (size_t i = 0; i < asked.size(); ++i) beliefs[i].mean += kSlowest * asked[i].back();
+    for (size_t i = 0; i < asked.size(); ++i) {
+      const double above_trend = std::max(0.0, beliefs[i].mean - best);
+      beliefs[i].spread = std::hypot(beliefs[i].spread, kDoubtOfSurrogate * above_trend);
+      beliefs[i].mean += kSlowest * asked[i].back();
+    }
     return beliefs;
   }
 
@@ -202,9 +223,10 @@ class ModelStrategy : public Strategy {
   }
 
   /// Chooses up to `count` configurations to predict next, and leaves `kept` compilations of the budget unspent.
-  /// `around` are the fastest that have been timed, if any. Then the guesses are corrected by the residual too.
+  /// `around` are the fastest that have been timed, if any. Then the guesses are corrected by the residual too. Each
+  /// that is chosen may come within `margin` of the best so far.
   std::vector<Config> worth_predicting(SearchState& state, size_t count, int64_t kept,
-                                       const std::vector<Config>& around) {
+                                       const std::vector<Config>& around, double margin) {
     if (around.empty() && predicted_.size() >= kMostPredictions) return {};
     int64_t compilations = state.compilations_left - kept;
     const std::vector<Config> configs =
@@ -218,8 +240,7 @@ class ModelStrategy : public Strategy {
       for (size_t i = 0; const Belief& residual : residual_->predict(residual_points(configs, means)))
         beliefs[i++].mean += residual.mean;
     }
-    const double threshold =
-        around.empty() ? best_of(predicted_) + kWorthCompiling : best_of(measured_) + kWorthCompilingLater;
+    const double threshold = best_of(around.empty() ? predicted_ : measured_) + margin;
     std::vector<Config> chosen;
     std::set<Config> variants;
     std::vector<bool> taken(configs.size());
@@ -283,7 +304,8 @@ class ModelStrategy : public Strategy {
       make_gaussian_process({.prior_spread = kUsualSpread, .roughness = 0.05, .length = 0.5, .fits_lengths = false});
   bool exploring_ = true;  ///< True during the first phase, which only predicts.
   int64_t kept_ = 0;       ///< The compilations that the first phase leaves for later.
-  size_t next_look_ = 4;   ///< After this many timings, more configurations are considered for prediction.
+  size_t next_look_ = 0;   ///< After this many timings, more configurations are considered for prediction.
+  size_t between_looks_ = 0;
 };
 
 }  // namespace

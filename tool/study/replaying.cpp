@@ -43,6 +43,7 @@ Comparison compare(const Settings& settings, Reporter& reporter, const Subject& 
     fail_input({}, fmt::format("no row of '{}' has a time", subject.kernel), "record the space again");
   Replay model(predictions), timings(rows);
   auto [plan, options] = plan_for(settings, reporter, {subject.kernel, subject.space, true}, {.hints = hints});
+  options.may_stop_early = false;  // Each search here has a budget, and spends it as `tune --budget` does.
   Comparison comparison{subject.kernel};
   for (const std::string& strategy : contest.strategies) {
     const bool is_baseline = contest.has_baseline && strategy == kBaseline;
