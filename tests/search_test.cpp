@@ -229,6 +229,13 @@ TEST_CASE("demands that are powers of the parameters are predicted from a few po
   for (const Point& corner : points) CHECK(fit({0.5, 1}) < fit(corner) - 0.5);
 }
 
+TEST_CASE("one configuration that is far slower than the others does not turn the trend around") {
+  const std::vector<Point> points = {{0}, {0.2}, {0.4}, {0.6}, {1}};
+  const std::vector<std::vector<double>> demands = {{2}, {1.6}, {1.3}, {1}, {100}};
+  const DemandFit fit(points, demands);
+  CHECK(fit({0.7}) < fit({0.1}));
+}
+
 TEST_CASE("over a range of sizes, timings move the model's borders, and few variants stay near the best everywhere") {
   Random random(3);
   for (int round = 0; round < 30; ++round) {
@@ -265,6 +272,7 @@ TEST_CASE("over a range of sizes, timings move the model's borders, and few vari
       CHECK(choices[nearest] == choices[size]);
       for (int64_t i = 0; i < 12; ++i) CHECK(time(size, choices[size]) <= 1.04 * time(size, {i}));
     }
+    for (int64_t i = 0; i < 12; ++i) CHECK(time(9, ranges.favourites(9, 1).at(0)) <= 1.001 * time(9, {i}));
     ranges.ban(choices.back());
     CHECK((choices.back() == Config{0} || ranges.choices().back() != choices.back()));
   }

@@ -122,6 +122,16 @@ std::vector<Config> SizeRanges::variants() const {
   return chosen;
 }
 
+std::vector<Config> SizeRanges::favourites(size_t size, size_t count) const {
+  std::multimap<double, Config> by_time;
+  for (const auto& [config, time] : predicted_[size])
+    if (!std::isinf(time) && !banned_.contains(config)) by_time.emplace(expected(size, config), config);
+  std::vector<Config> best;
+  for (const auto& [time, config] : by_time)
+    if (best.size() < count) best.push_back(config);
+  return best;
+}
+
 std::vector<Config> SizeRanges::choices() const {
   std::vector<Config> usable = variants();
   std::erase_if(usable, [&](const Config& config) { return config != fallback_ && banned_.contains(config); });

@@ -32,6 +32,8 @@ class SizeRanges {
   /// The fallback, and then the fewest variants that come near the best at every size, the most useful first. Once
   /// there are timings, only a configuration that has one is chosen.
   std::vector<Config> variants() const;
+  /// The `count` configurations that are expected to be fastest at one size, whether or not they have been timed.
+  std::vector<Config> favourites(size_t size, size_t count) const;
   /// The configuration that each size gets: its settled one, or else the first of `variants` that is near the best
   /// there.
   std::vector<Config> choices() const;

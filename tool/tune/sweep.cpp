@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kPredictedEverywhere = 16;
 /// This many of the best configurations of each anchor are timed at all anchors.
 constexpr size_t kTimedAtAnchors = 2;
+/// Wherever a size is timed, so are this many that the model expects to be best there. No anchor may have favoured
+/// them.
+constexpr size_t kFavourites = 4;
 /// After verification has turned this many variants down, the sizes that are left get the default.
 constexpr int kMostBanned = 8;
 
@@ -83,8 +86,11 @@ void Sweep::confirm_borders(SizeRanges& ranges, const Config& base) {
     std::ranges::move(best_of(*anchor, Fidelity::measured, base, kTimedAtAnchors), std::back_inserter(shortlist));
   std::set<size_t> timed;
   for (std::vector<size_t> next = anchors_; !next.empty();) {
-    for (const size_t size : next)
-      ranges.tell(size, funnels_[size]->evaluate_beyond_budget(shortlist, Fidelity::measured));
+    for (const size_t size : next) {
+      std::vector<Config> configs = ranges.favourites(size, kFavourites);
+      configs.insert(configs.end(), shortlist.begin(), shortlist.end());
+      ranges.tell(size, funnels_[size]->evaluate_beyond_budget(configs, Fidelity::measured));
+    }
     timed.insert(next.begin(), next.end());
     shortlist = ranges.variants();
     next = ranges.borders();
