@@ -124,6 +124,14 @@ __device__ void read_four(uint4* data, unsigned words) {
 BENCHMARK(ordered_read) { read_four<1>(data, words); }
 BENCHMARK(shuffled_read) { read_four<2654435761u>(data, words); }
 
+// Each thread writes records of seven numbers, one number after another.
+BENCHMARK(partial_write) {
+  EACH_REP {
+    unsigned* record = &data->x + 7 * ((thread_number() + rep * thread_count()) & (words - 1));
+    TIMES(7) __stwb(record + i, rep >> 30);
+  }
+}
+
 // Each thread makes 16 accesses in each repetition, and no two lanes share a line.
 #define SCATTERED(access)                                                                                 \
   unsigned sum = 0;                                                                                       \

@@ -17,7 +17,7 @@ Gpu favoured(Gpu gpu, double factor) {
   gpu.l2_bytes *= factor;
   gpu.joined_store_lines *= factor;
   gpu.constant_miss_cycles /= factor;
-  for (double* exponent : {&gpu.overlap, &gpu.throughput_overlap}) *exponent = std::max(1.0, *exponent * factor);
+  gpu.overlap = std::max(1.0, gpu.overlap * factor);
   return gpu;
 }
 

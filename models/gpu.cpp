@@ -66,7 +66,7 @@ std::vector<std::pair<std::string, double*>> facts_of(Gpu& gpu) {
       FACT(dram_slowest_cycles), FACT(overlap), FACT(barrier_cycles),
       FACT(branch_cycles), FACT(block_turnaround_cycles), FACT(least_shared_bytes), FACT(l1_bytes_per_clock),
       FACT(l2_partitions), FACT(constant_bytes), FACT(constant_miss_cycles), FACT(load_store_units),
-      FACT(throughput_overlap), FACT(last_wave_lag), FACT(joined_store_lines)};
+      FACT(joined_store_lines)};
   // clang-format on
 #undef FACT
   for (size_t pipe = 0; pipe < kPipes; ++pipe) {

@@ -36,8 +36,8 @@ struct Gpu {
   double atomics_per_ns = 0;                         ///< Likewise.
   double same_address_atomic_ns = 0, same_address_float_atomic_ns = 0;
   double l2_interleave_bytes = 0;  ///< Consecutive bytes whose atomics take turns in one slice of L2.
-  double joined_store_lines =
-      0;  ///< Half of the stores to parts of a sector are joined if a warp makes them within this many lines.
+  /// Half of the stores to parts of one sector are joined, if their warp stores to this many lines meanwhile.
+  double joined_store_lines = 0;
   double l1_lines_per_clock = 0;  ///< Tag look-ups.
   double block_launch_ns = 0;     ///< Between any two blocks of a grid.
   double warp_launch_cycles = 0;  ///< Between two warps of one SM.
@@ -51,10 +51,8 @@ struct Gpu {
   double barrier_cycles = 0, branch_cycles = 0;
   double block_turnaround_cycles = 0;  ///< From the end of a block to the start of the next in its place.
 
-  /// Two bounds that are equally tight take 2^(1/x) times as long as one. For x, `overlap` serves where one of them is
-  /// a latency, and `throughput_overlap` where both are rates.
-  double overlap = 0, throughput_overlap = 0;
-  double last_wave_lag = 0;  ///< How much later than the mean SM the slowest one ends, as a share of a wave.
+  /// Two bounds that are equally tight take 2^(1/overlap) times as long as one.
+  double overlap = 0;
 };
 
 /// Pairs the key of each number in a description file with the member of `gpu` that holds it.

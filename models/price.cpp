@@ -18,13 +18,6 @@ struct Demands {
   double arithmetic = 0;  ///< `issue` and `pipes` together.
 };
 
-/// The time for several bounds together. Two that are equally tight take 2^(1/exponent) times as long as one.
-double smooth_max(double exponent, std::initializer_list<double> bounds) {
-  double sum = 0;
-  for (const double bound : bounds) sum += std::pow(bound, exponent);
-  return std::pow(sum, 1 / exponent);
-}
-
 class Pricer {
  public:
   Pricer(const WarpTimer& timer, const Counts& counts, const Launch& launch, const Gpu& gpu, const Traffic& traffic,
@@ -58,9 +51,9 @@ class Pricer {
   /// The cycles that a wave takes, if its blocks could start at once. A block's latency already includes what that
   /// block itself asks of its SM, so that part is taken out of the resources' demands.
   double combine(const Demands& wave) const {
-    const double busy = together({wave.arithmetic, wave.l1, wave.l2, wave.dram, wave.atomics, wave.constants});
+    const double busy = smooth_max({wave.arithmetic, wave.l1, wave.l2, wave.dram, wave.atomics, wave.constants});
     const double of_others = beyond(busy, own_cycles(own_demands(whole_, 1)));
-    return with_latency(of_others, wave.latency);
+    return smooth_max({of_others, wave.latency});
   }
 
   /// The extra wait for the longest block. It may start at any time, and the others do not wait for it.
@@ -71,10 +64,14 @@ class Pricer {
  private:
   double cycles(double nanoseconds) const { return nanoseconds * gpu_.clock_mhz / 1000; }
 
-  double together(std::initializer_list<double> demands) const { return smooth_max(gpu_.throughput_overlap, demands); }
-  double with_latency(double demand, double latency) const { return smooth_max(gpu_.overlap, {demand, latency}); }
+  /// The time for several bounds together.
+  double smooth_max(std::initializer_list<double> bounds) const {
+    double sum = 0;
+    for (const double bound : bounds) sum += std::pow(bound, gpu_.overlap);
+    return std::pow(sum, 1 / gpu_.overlap);
+  }
 
-  /// The inverse of `with_latency`: the x for which with_latency(x, part) is `whole`, or 0 if `part` is larger.
+  /// The inverse of `smooth_max`: the x for which smooth_max({x, part}) is `whole`, or 0 if `part` is larger.
   double beyond(double whole, double part) const {
     return std::pow(std::max(0.0, std::pow(whole, gpu_.overlap) - std::pow(part, gpu_.overlap)), 1 / gpu_.overlap);
   }
@@ -94,7 +91,7 @@ class Pricer {
     // Integer multiplications occupy a part of the FP32 unit.
     wave.pipes[Pipe::fp32] += on_busiest * phase.pipes[Pipe::multiply] * 32 / gpu_.results_per_clock[Pipe::fp32];
     // A warp whose pipe is busy waits as it does for a result, and its scheduler may find no other to issue for.
-    wave.arithmetic = with_latency(wave.issue, std::ranges::max(wave.pipes));
+    wave.arithmetic = smooth_max({wave.issue, std::ranges::max(wave.pipes)});
 
     // Traffic is known only for the whole block. A phase gets it in proportion to `part`, or else to its instructions.
     const auto share = [&](double Phase::* part) {
@@ -114,7 +111,7 @@ class Pricer {
     return wave;
   }
 
-  double own_cycles(const Demands& own) const { return together({own.arithmetic, own.l1, own.port}); }
+  double own_cycles(const Demands& own) const { return smooth_max({own.arithmetic, own.l1, own.port}); }
 
   /// The cycles of one average block that has an SM to itself. In each phase, a warp waits for its own results and for
   /// the other warps.
@@ -126,7 +123,7 @@ class Pricer {
       const double one_warp =
           std::max(own.arithmetic / std::ceil(launch_.warps() / kSchedulers), own.l1 / launch_.warps());
       const double of_others = beyond(own_cycles(own), std::min(waiting, one_warp));
-      total += with_latency(of_others, waiting);
+      total += smooth_max({of_others, waiting});
     }
     return total;
   }
@@ -138,7 +135,7 @@ class Pricer {
       return std::max(kSectorBytes * sectors / gbs, requests / per_ns);
     };
     const double unjoined = 1 - traffic_.joined_sectors / std::max(1.0, traffic_.l2_write_sectors);
-    return together(
+    return smooth_max(
         {one_way(traffic_.l2_read_sectors, traffic_.l2_read_requests, gpu_.l2_read_gbs, gpu_.l2_reads_per_ns),
          unjoined *
              one_way(traffic_.l2_write_sectors, traffic_.l2_write_requests, gpu_.l2_write_gbs, gpu_.l2_writes_per_ns)});
@@ -152,7 +149,7 @@ class Pricer {
         2 * mixed / gpu_.dram_copy_gbs + (read - mixed) / gpu_.dram_read_gbs + (written - mixed) / gpu_.dram_write_gbs;
     const double in_step = 1 / std::sqrt(std::max(1.0, warp_.round_trips));
     const double rows = traffic_.dram_runs - in_step * traffic_.dram_continued_runs;
-    return together({in_order * std::lerp(gpu_.dram_disorder, 1.0, in_step), rows / gpu_.dram_rows_per_ns});
+    return smooth_max({in_order * std::lerp(gpu_.dram_disorder, 1.0, in_step), rows / gpu_.dram_rows_per_ns});
   }
 
   const Counts& counts_;
@@ -188,8 +185,7 @@ Price price_of(const WarpTimer& timer, const Counts& counts, const Launch& launc
   const Pricer pricer(timer, counts, launch, gpu, price.traffic, launch.blocks() / most);
 
   const Demands full = pricer.demands(resident);
-  // SMs differ in speed. The faster ones make up for that by taking more blocks, until none are left.
-  double cycles = (full_waves + gpu.last_wave_lag) * pricer.combine(full);
+  double cycles = full_waves * pricer.combine(full);
   price.bounds = bounds_of(full, full_waves * milliseconds_per_cycle);
   if (left_over > 0) {
     const Demands tail = pricer.demands(left_over);

@@ -234,6 +234,9 @@ Service Traffic::service_of(const AccessProfile& access) const {
   return {.missed = missed, .from_dram = missed > 0 ? (first * early.from_dram + later * again.from_dram) / missed : 0};
 }
 
+// The inverse of `kept_after`.
+double capacity_keeping(double kept, double between) { return between * std::pow(kept / (1 - kept), 0.25); }
+
 Traffic traffic_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy,
                    double resident) {
   return Caches(counts, launch, gpu, occupancy, resident).run();

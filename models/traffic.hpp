@@ -36,6 +36,9 @@ struct Traffic {
   Service service_of(const AccessProfile& access) const;
 };
 
+/// The capacity of a cache that, as the model has it, still holds the share `kept` of its lines after `between` others.
+double capacity_keeping(double kept, double between);
+
 /// Works out which of the counted requests miss L1 and L2. `resident` is the number of blocks that share one SM.
 Traffic traffic_of(const Counts& counts, const Launch& launch, const Gpu& gpu, const Occupancy& occupancy,
                    double resident);

@@ -377,16 +377,6 @@ TEST_CASE("gathers near a moving place find their data in L2, and gathers from a
   CHECK(from_dram(1 << 28) > 8 * 256 * model::kSectorBytes);
 }
 
-TEST_CASE("a grid of one wave ends later than the same work in many, as its slowest SM gets no help") {
-  const Compiled code = code_of("float x = t; for (int i = 0; i < n; ++i) x = __sinf(x); out[t] = x;");
-  const model::Gpu gpu = find_gpu("h100-sxm");
-  const auto time_in = [&](int waves) {
-    return estimate(code, launch_of((1 << 20) / waves, 8 * static_cast<int64_t>(gpu.sm_count) * waves, 256))
-        .price.time_ms;
-  };
-  CHECK(time_in(1) / time_in(64) == doctest::Approx(1 + gpu.last_wave_lag).epsilon(0.005));
-}
-
 TEST_CASE("the paired instructions of sm_100 take two passes through the FP32 pipe") {
   if (find_toolkit().major < 13) return;
   const Compiled code = code_of(R"(unsigned long long x = ((unsigned long long*)out)[t];

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/sampling.hpp"
+#include "models/traffic.hpp"
 #include "support/embedded.hpp"
 
 namespace winnow {
@@ -59,6 +60,7 @@ class Calibration {
     measure_launches();
     measure_dram();
     measure_caches();
+    measure_joining();
     measure_atomics();
     return gpu_;
   }
@@ -165,6 +167,17 @@ class Calibration {
     };
     gpu_.constant_miss_cycles = std::max(1.0, sweep(512) - sweep(16));
     gpu_.l1_lines_per_clock = 16.0 * kFullBlock / cycles(per_rep({"many_lines", sms_, kFullBlock}, 50));
+  }
+
+  // A warp fills the same 7 lines in 7 stores. The share of them that does not take the bandwidth of L2 was joined.
+  void measure_joining() {
+    constexpr double kStores = 7, kLines = 7, kSectors = 4 * kLines, kLeastShare = 0.02;
+    constexpr int64_t kThreads = 256, kBlocksPerSm = 4;
+    const double warps = gpu_.sm_count * kBlocksPerSm * kThreads / 32;
+    const double unjoined_ns = warps * kStores * kSectors * 32 / gpu_.l2_write_gbs;
+    const double saved = 1 - per_rep({"partial_write", sms_ * kBlocksPerSm, kThreads, in_l2_ / 2}, 32) / unjoined_ns;
+    const double joined = std::clamp(saved * kStores / (kStores - 1), kLeastShare, 1 - kLeastShare);
+    gpu_.joined_store_lines = model::capacity_keeping(joined, kStores * kLines);
   }
 
   double scattered_per_ns(const char* kernel) {
