@@ -16,6 +16,8 @@ struct TextureShape {
   int texel_bytes = 4;
   bool tiled = false;       ///< It is bound to a CUDA array, and not to linear memory.
   bool normalized = false;  ///< Its coordinates run from 0 to 1.
+  /// The bits that a fetch gives for one channel of a texel. Texels are numbered row by row. Empty if they are unknown.
+  std::function<uint32_t(uint64_t texel, size_t channel)> fetch;
 };
 
 /// A buffer, or the value of a device variable.

@@ -307,6 +307,28 @@ TEST_CASE("a texture in an array serves a tile with as few sectors as a row") {
   CHECK(sectors("-1 - t, 2000", true) == 1);
 }
 
+TEST_CASE("a fetch that another one aims goes where that one's texel says") {
+  model::Launch launch = launch_of(0);
+  const auto doubled = [](uint64_t texel, size_t) { return std::bit_cast<uint32_t>(2 * static_cast<float>(texel)); };
+  launch.regions[1].texture = {.width = 1024, .height = 1024, .fetch = doubled};
+  const model::Counts found = estimate(code_of("const auto image = (cudaTextureObject_t)in;"
+                                               "out[t] = tex2D<float>(image, tex2D<float>(image, t, 0), 5);"),
+                                       launch)
+                                  .counts;
+  CHECK(found.unknowns.empty());
+  CHECK(found.load_sectors == 4 + 8);
+}
+
+TEST_CASE("a triangle is counted by its area, even if its first rows take equally long") {
+  const Compiled code = code_of(R"(float sum = 0;
+      #pragma unroll 1
+      for (int row = n; row > 0; --row)
+        #pragma unroll 1
+        for (int i = t; i < row; i += 32) sum = sum * row + in[i];
+      out[t] = sum;)");
+  CHECK(estimate(code, launch_of(1024)).counts.load_sectors == doctest::Approx(1024.0 * 1024 / 2 / 8).epsilon(0.05));
+}
+
 TEST_CASE("a texture fetch passes through L1, and is waited for") {
   model::Launch launch = launch_of(0);
   launch.regions[1].texture = {1024, 1024, 4, true};

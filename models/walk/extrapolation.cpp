@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace winnow::model {
 namespace {
@@ -68,7 +69,7 @@ void Extrapolation::observe(const LoopState& state) {
     motion.stride.assign(stride, kAllLanes);
     motion.previous.assign(now, kAllLanes);
   }
-  work_ = {work_[1], work_[2], state.work};
+  last_work_ = state.work - std::exchange(work_so_far_, state.work);
   ++observed_;
 }
 
@@ -103,16 +104,15 @@ void Extrapolation::plan(const LoopState& state) {
   if (!remaining || *remaining <= window + 2 || (!all_exits_known && steady_mask_for_ < kPatience)) return;
   // A window would hide which lines of a short loop, as over the rows of a tile, a neighbouring block touches too.
   if (detail_ != Detail::control && *remaining <= kShortLoop &&
-      static_cast<double>(*remaining) * (work_[2] - work_[1]) <= kLittleWork)
+      static_cast<double>(*remaining) * last_work_ <= kLittleWork)
     return;
   exact_ = exact_ && all_exits_known;
-  // Where inner loops grow or shrink, as in a triangle, the middle stands for the whole. One iteration warms it up.
-  const bool uneven = loop_.height > 0 && std::abs(work_[2] - 2 * work_[1] + work_[0]) > 1e-6 * (work_[2] - work_[0]);
-  const int64_t skipped = *remaining - window - 1 - (uneven ? 1 : 0);
-  const int64_t first_jump = uneven ? skipped / 2 : 0;
-  schedule_.push_back({skipped - first_jump, 0});
+  // The work of an iteration may grow or shrink, as in a triangle, and by steps that the first ones do not show. So the
+  // window lies in the middle. One iteration warms it up.
+  const int64_t skipped = *remaining - window - 2;
+  schedule_.push_back({skipped - skipped / 2, 0});
   schedule_.insert(schedule_.end(), window, {0, static_cast<double>(*remaining) / window});
-  if (uneven) schedule_.push_back({first_jump, 0});
+  schedule_.push_back({skipped / 2, 0});
 }
 
 void Extrapolation::jump(const LoopState& state, int64_t iterations) {

@@ -1,8 +1,8 @@
 // Decides which iterations of a loop are walked, and how many iterations each stands for.
 //
 // The first two are walked as they are, since they differ from the rest. They show how each register moves, and so in
-// which iteration the first lane leaves. A window of consecutive iterations then stands for all up to that one, and
-// the registers jump there. So a walk takes the same time at any problem size.
+// which iteration the first lane leaves. A window of consecutive iterations, halfway there, then stands for all up to
+// that one, and the registers jump over the others. So a walk takes the same time at any problem size.
 #pragma once
 
 #include "models/walk/lanes.hpp"
@@ -62,7 +62,8 @@ class Extrapolation {
   int observed_ = 0;         ///< Iterations that have been observed since the last planned one.
   int steady_mask_for_ = 0;  ///< Iterations since the active lanes last changed.
   Mask last_mask_ = 0;
-  std::array<double, 3> work_{};  ///< LoopState::work at the last three observations.
+  double work_so_far_ = 0;  ///< LoopState::work at the last observation,
+  double last_work_ = 0;    ///< and what it had grown by since the one before.
   bool exact_ = true;
 };
 

@@ -13,6 +13,10 @@ uint64_t index_of(double coordinate, int64_t length, bool normalized) {
 
 }  // namespace
 
+uint64_t number_of_texel(const TextureShape& shape, double x, double y) {
+  return index_of(y, shape.height, shape.normalized) * shape.width + index_of(x, shape.width, shape.normalized);
+}
+
 // A CUDA array is made of tiles of 64 bytes by 8 rows. Within one, a sector holds 16 bytes of each of two rows, and a
 // line 32 bytes of each of four.
 uint64_t offset_of_texel(const TextureShape& shape, double x, double y) {

@@ -189,18 +189,14 @@ void WarpWalker::access(int index, Mask active) {
   request.active = active;
   request.width = instruction.width;
   for (int lane = 0; lane < kLanes; ++lane) request.addresses[lane] = (base[lane] + shift) & kept;
-  if (instruction.coordinates > 0) known &= aim_at_texels(instruction, request);
+  if (instruction.coordinates > 0) known &= fetch_texels(instruction, request);
   // An unknown address is taken to be scattered: over 16 KiB of shared memory, or over memory that is no buffer.
   for_lanes(active & ~known, [&](int lane) {
     request.addresses[lane] = scramble(steps_ * kLanes + int64_t{index} * 977 + lane) %
                               (space == Space::global ? 1 << 20 : 1 << 10) * std::max(4, request.width);
   });
-  if (instruction.value_needed <= detail_) {
-    Mask to_move = base.uniform && known == active ? kAllLanes : known;
-    // The walk does not filter or convert texels, so it does not know their values.
-    if (instruction.coordinates > 0) to_move = 0;
-    move_data(instruction, space, request, to_move);
-  }
+  if (instruction.value_needed <= detail_ && instruction.coordinates == 0)
+    move_data(instruction, space, request, base.uniform && known == active ? kAllLanes : known);
   if (instruction.observed > detail_) return;
   doubts_.unknown_address |= known != active;
   if (instruction.is_bulk) return report_bulk(index, request);
@@ -213,23 +209,46 @@ void WarpWalker::access(int index, Mask active) {
   observer_->access(index, space, request, exact_ && known == active && !may_be_cut, weight_);
 }
 
-/// Moves each address from the texture to its texel, and returns the lanes for which that is known.
-Mask WarpWalker::aim_at_texels(const Instruction& instruction, Request& request) const {
+/// The texture that a fetch reads, or null if that is not known.
+const TextureShape* WarpWalker::texture_of(const Instruction& instruction, const Request& request) const {
   const std::optional<Memory::Place> place = memory_.locate(request.addresses[std::countr_zero(request.active)]);
-  if (!place || std::ssize(instruction.operands) <= instruction.coordinates) return 0;
+  if (!place || std::ssize(instruction.operands) <= instruction.coordinates) return nullptr;
   const std::optional<TextureShape>& shape = memory_.regions()[place->region].texture;
-  if (!shape) return 0;
-  const Lanes &x = value(instruction.operands[1]), &y = value(instruction.operands[instruction.coordinates]);
-  const auto number = [&](uint64_t bits) -> double {
-    const auto low = static_cast<uint32_t>(bits);
-    if (is_float(instruction.source_type)) return std::bit_cast<float>(low);
-    return static_cast<int32_t>(low);
-  };
-  request.width = shape->texel_bytes;
-  for (int lane = 0; lane < kLanes; ++lane)
-    request.addresses[lane] +=
-        offset_of_texel(*shape, number(x[lane]), instruction.coordinates > 1 ? number(y[lane]) : 0);
-  return x.known & y.known;
+  return shape ? &*shape : nullptr;
+}
+
+/// Moves each address from the texture to its texel, and returns the lanes for which that is known. The results are the
+/// nearest texel's, since the walk does not filter.
+Mask WarpWalker::fetch_texels(const Instruction& instruction, Request& request) {
+  const TextureShape* shape = texture_of(instruction, request);
+  std::array<uint64_t, kLanes> texels{};
+  Mask known = 0;
+  if (shape) {
+    const Lanes &x = value(instruction.operands[1]), &y = value(instruction.operands[instruction.coordinates]);
+    const auto number = [&](uint64_t bits) -> double {
+      const auto low = static_cast<uint32_t>(bits);
+      if (is_float(instruction.source_type)) return std::bit_cast<float>(low);
+      return static_cast<int32_t>(low);
+    };
+    request.width = shape->texel_bytes;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const double across = number(x[lane]), down = instruction.coordinates > 1 ? number(y[lane]) : 0;
+      request.addresses[lane] += offset_of_texel(*shape, across, down);
+      texels[lane] = number_of_texel(*shape, across, down);
+    }
+    known = x.known & y.known & request.active;
+  }
+  if (instruction.value_needed > detail_) return known;
+  exact_ = false;
+  for (size_t channel = 0; channel < instruction.results.size(); ++channel) {
+    Lanes fetched;
+    fetched.uniform = false;
+    fetched.values.fill(0);
+    fetched.known = shape && shape->fetch ? known : 0;
+    for_lanes(fetched.known, [&](int lane) { fetched.values[lane] = shape->fetch(texels[lane], channel); });
+    write(instruction, channel, fetched, request.active);
+  }
+  return known;
 }
 
 // A bulk copy counts as the requests that a warp would make for the same bytes.

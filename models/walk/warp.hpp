@@ -53,7 +53,8 @@ class WarpWalker {
   void move_data(const Instruction& instruction, Space space, const Request& request, Mask known);
   void store_operands(const Instruction& instruction, Space space, const Request& request, Mask known);
   void load_result(const Instruction& instruction, size_t result, Space space, const Request& request, Mask known);
-  Mask aim_at_texels(const Instruction& instruction, Request& request) const;
+  const TextureShape* texture_of(const Instruction& instruction, const Request& request) const;
+  Mask fetch_texels(const Instruction& instruction, Request& request);
   void report_bulk(int index, const Request& starts);
   void report_matrix(int index, Space space, Request request);
 

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <utility>
 
 #include "support/clock.hpp"
 #include "support/parallel.hpp"
@@ -24,6 +26,33 @@ std::string with_addresses(const Image& image) {
   return bytes;
 }
 
+/// What the texture unit makes of one channel's `bits`: a float, or an integer of 32 bits.
+uint32_t as_fetched(const Texture& texture, uint64_t bits) {
+  constexpr int kSigned = 0, kFloating = 2;
+  if (texture.channel_bits == 32) return static_cast<uint32_t>(bits);
+  if (texture.channel_kind == kFloating)
+    return std::bit_cast<uint32_t>(static_cast<float>(decode_real(ScalarType::f16, bits)));
+  const int64_t count = int64_t{1} << texture.channel_bits;
+  const int64_t highest = (texture.channel_kind == kSigned ? count / 2 : count) - 1;
+  const int64_t number = static_cast<int64_t>(bits) - (std::cmp_greater(bits, highest) ? count : 0);
+  if (!texture.normalized_values) return static_cast<uint32_t>(number);
+  return std::bit_cast<uint32_t>(static_cast<float>(number) / static_cast<float>(highest));
+}
+
+model::TextureShape shape_of(const Texture& texture, const model::Region& region) {
+  const auto fetch = [texture, read = region.read, size = region.size](uint64_t texel, size_t channel) -> uint32_t {
+    const size_t bytes = texture.channel_bits / 8, channels = texture.channels;
+    const uint64_t offset = (texel * channels + std::min(channel, channels - 1)) * bytes;
+    return offset + bytes <= size ? as_fetched(texture, read(offset, bytes)) : 0;
+  };
+  return {.width = static_cast<int64_t>(texture.width),
+          .height = static_cast<int64_t>(std::max<size_t>(1, texture.height)),
+          .texel_bytes = texture.channels * texture.channel_bits / 8,
+          .tiled = !texture.linear,
+          .normalized = texture.normalized_coordinates,
+          .fetch = fetch};
+}
+
 model::Launch launch_of(const Workload& workload, const Invocation& invocation, const Variant& variant) {
   const Resources used = variant.resources();
   model::Launch launch{.grid = invocation.grid,
@@ -39,10 +68,7 @@ model::Launch launch_of(const Workload& workload, const Invocation& invocation, 
                               [moved = relocated(buffer, workload.buffers, address_of)](uint64_t offset, size_t size) {
                                 return read_initial(moved, offset, size);
                               }});
-    if (const std::optional<Texture>& texture = buffer.texture)
-      launch.regions.back().texture = {
-          static_cast<int64_t>(texture->width), static_cast<int64_t>(std::max<size_t>(1, texture->height)),
-          texture->channels * texture->channel_bits / 8, !texture->linear, texture->normalized_coordinates};
+    if (buffer.texture) launch.regions.back().texture = shape_of(*buffer.texture, launch.regions.back());
   }
   for (const Image& image : invocation.variables) {
     variables[image.variable] = launch.regions.size();
