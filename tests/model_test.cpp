@@ -319,6 +319,15 @@ TEST_CASE("a fetch that another one aims goes where that one's texel says") {
   CHECK(found.load_sectors == 4 + 8);
 }
 
+TEST_CASE("places that a counter gives out are consecutive, but work that one hands out is not known") {
+  for (const std::string counter : {"(int*)out", "&own"}) {
+    const model::Counts found = counts("__shared__ int own; out[64 + atomicAdd(" + counter + ", n)] = t;", 2);
+    CHECK(found.unknowns.empty());
+    CHECK(found.store_sectors == 8);
+  }
+  CHECK_FALSE(counts("for (int i; (i = atomicAdd((int*)out, 1)) < n;) out[64 + i] = t;", 1 << 20).unknowns.empty());
+}
+
 TEST_CASE("a triangle is counted by its area, even if its first rows take equally long") {
   const Compiled code = code_of(R"(float sum = 0;
       #pragma unroll 1

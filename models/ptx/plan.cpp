@@ -71,7 +71,7 @@ class Planner {
     if (instruction.value_needed <= detail) return;
     instruction.value_needed = detail;
     need_inputs(instruction, detail, false);
-    if (instruction.op != Op::opaque && instruction.op != Op::atomic)
+    if (instruction.op != Op::opaque && (instruction.op != Op::atomic || gives_out_places(instruction)))
       for (const int operand : instruction.operands) need(operand, detail);
     // A value that comes back from shared or local memory needs what was stored there.
     const bool staged =

@@ -76,6 +76,13 @@ inline bool accesses_memory(const Instruction& instruction) {
          op == Op::matrix_store;
 }
 
+/// Whether it is an atomic addition that gives out places in a list, and that no branch depends on. The walk can stand
+/// in for those. It cannot for one that hands out work, since how much a warp gets depends on all the others.
+inline bool gives_out_places(const Instruction& instruction) {
+  return instruction.op == Op::atomic && instruction.combine == Op::add && !is_float(instruction.type) &&
+         instruction.value_needed > Detail::control && instruction.operands.size() > 1;
+}
+
 struct Register {
   enum class Kind : uint8_t { plain, literal, special, address };
   Kind kind = Kind::plain;

@@ -1,6 +1,7 @@
 #include "models/walk/memory.hpp"
 
 #include <cstring>
+#include <utility>
 
 namespace winnow::model {
 namespace {
@@ -66,7 +67,14 @@ void Memory::store(Space space, uint64_t address, int lane, std::optional<uint64
   if (space == Space::shared && bits) shared_values_.push_back(*bits);
 }
 
+uint64_t Memory::count_up(Space space, uint64_t address, int size, uint64_t amount) {
+  const uint64_t initial = space == Space::global ? load(space, address, size, 0).bits : 0;
+  uint64_t& added = added_[address];
+  return (initial + std::exchange(added, added + amount)) & ~uint64_t{0} >> (64 - 8 * std::min(size, 8));
+}
+
 void Memory::begin_block() {
+  if (!added_.empty()) added_.clear();
   if (!stored_.empty()) stored_.clear();
   shared_values_.clear();
 }

@@ -33,7 +33,9 @@ class Memory {
   Loaded load(Space space, uint64_t address, int size, int lane) const;
   /// Remembers a store to shared or local memory. `bits` is none if the value is unknown.
   void store(Space space, uint64_t address, int lane, std::optional<uint64_t> bits);
-  /// Forgets all stores.
+  /// Adds `amount` to a counter, and returns what it held: its initial value, and what this block has added so far.
+  uint64_t count_up(Space space, uint64_t address, int size, uint64_t amount);
+  /// Forgets all stores and additions.
   void begin_block();
 
  private:
@@ -44,6 +46,8 @@ class Memory {
   std::string parameters_;
   std::unordered_map<uint64_t, std::optional<uint64_t>> stored_;
   std::vector<uint64_t> shared_values_;
+  std::unordered_map<uint64_t, uint64_t>
+      added_;  ///< By address. Those of global memory lie above all of shared memory.
 };
 
 /// A well-mixed number for each input, wherever a walk must choose without knowing.

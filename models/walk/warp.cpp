@@ -269,9 +269,24 @@ void WarpWalker::report_bulk(int index, const Request& starts) {
 }
 
 void WarpWalker::move_data(const Instruction& instruction, Space space, const Request& request, Mask known) {
+  if (gives_out_places(instruction)) return take_places(instruction, space, request, known);
   if (instruction.op == Op::store) store_operands(instruction, space, request, known);
   for (size_t result = 0; result < instruction.results.size(); ++result)
     load_result(instruction, result, space, request, known);
+}
+
+/// The lanes add in turn, as if no other block did.
+void WarpWalker::take_places(const Instruction& instruction, Space space, const Request& request, Mask known) {
+  const Lanes& amounts = value(instruction.operands[1]);
+  Lanes places;
+  places.uniform = false;
+  places.values.fill(0);
+  places.known = known & request.active & amounts.known;
+  for_lanes(places.known, [&](int lane) {
+    places.values[lane] = memory_.count_up(space, request.addresses[lane], request.width, amounts[lane]);
+  });
+  exact_ = false;
+  write(instruction, 0, places, request.active);
 }
 
 void WarpWalker::store_operands(const Instruction& instruction, Space space, const Request& request, Mask known) {

@@ -51,6 +51,7 @@ class WarpWalker {
   void write(const Instruction& instruction, size_t result, const Lanes& lanes, Mask active);
   void access(int index, Mask active);
   void move_data(const Instruction& instruction, Space space, const Request& request, Mask known);
+  void take_places(const Instruction& instruction, Space space, const Request& request, Mask known);
   void store_operands(const Instruction& instruction, Space space, const Request& request, Mask known);
   void load_result(const Instruction& instruction, size_t result, Space space, const Request& request, Mask known);
   const TextureShape* texture_of(const Instruction& instruction, const Request& request) const;
