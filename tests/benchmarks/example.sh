@@ -21,6 +21,7 @@ for seed in $(seq "$seeds"); do
   configure "$seed" "-DTUNE_OPTIONS=--seed;$seed"
   time cmake --build "$work/$seed" --target example | grep -v '^\['
   echo "second build: $(cmake --build "$work/$seed" --target example)"
-  echo "tuned here, seed $seed:" && WINNOW_LOG=1 "$work/$seed/example" check "$work/untuned.bin" 2>"$work/choices.txt"
+  echo "tuned here, seed $seed:" && "$work/$seed/example" check "$work/untuned.bin"
 done
-uniq "$work/choices.txt"
+# Apart from the timed runs: conv2d's launcher waits for its copy, so the GPU would idle while a line is logged.
+WINNOW_LOG=1 "$work/$seeds/example" 2>&1 >/dev/null | uniq
