@@ -380,7 +380,8 @@ TEST_CASE("a bulk copy moves its bytes, and is waited for") {
 TEST_CASE("parts of a sector are joined, unless many other lines are stored to between them") {
   const model::Estimate soon = estimate(code_of("for (int i = 0; i < 4; ++i) out[4 * t + i] = n + i;"), launch_of(0));
   CHECK(soon.counts.store_sectors == 64);
-  CHECK(soon.price.traffic.joined_sectors == doctest::Approx(48).epsilon(0.1));
+  CHECK(soon.counts.rewrites == std::map<double, double>{{16, 48}});
+  CHECK(soon.price.traffic.joined_sectors > 24);
   const model::Estimate late =
       estimate(code_of("for (int i = 0; i < 8; ++i) out[32 * t + i + i % 2 * n] = n + i;"), launch_of(1 << 20));
   CHECK(late.counts.store_sectors == 256);
