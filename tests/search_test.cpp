@@ -272,10 +272,34 @@ TEST_CASE("over a range of sizes, timings move the model's borders, and few vari
       CHECK(choices[nearest] == choices[size]);
       for (int64_t i = 0; i < 12; ++i) CHECK(time(size, choices[size]) <= 1.04 * time(size, {i}));
     }
-    for (int64_t i = 0; i < 12; ++i) CHECK(time(9, ranges.favourites(9, 1).at(0)) <= 1.001 * time(9, {i}));
     ranges.ban(choices.back());
     CHECK((choices.back() == Config{0} || ranges.choices().back() != choices.back()));
   }
+}
+
+TEST_CASE("a configuration that is best only between the anchors is found, although the model does not favour it") {
+  std::vector<Point> sizes;
+  for (int doubling = 0; doubling <= 20; ++doubling) sizes.push_back({static_cast<double>(doubling)});
+  SizeRanges ranges(sizes, {0});
+  const auto predicted = [](const Config& config) { return 1 + 0.05 * static_cast<double>(config[0]); };
+  size_t timings = 0;
+  const auto time = [&](size_t size, std::span<const Config> configs) {
+    std::vector<Trial> trials = {{{0}, Fidelity::measured, Status::ok, 1}};
+    for (const Config& config : configs) {
+      const bool is_best = config[0] == 1 && size >= 12 && size <= 17;
+      trials.push_back({config, Fidelity::measured, Status::ok, is_best ? 0.8 : predicted(config)});
+    }
+    timings += configs.size();
+    ranges.tell(size, trials);
+  };
+  for (size_t size = 0; size < sizes.size(); ++size)
+    for (int64_t i = 0; i < 30; ++i)
+      ranges.tell(size, std::vector<Trial>{{{i}, Fidelity::predicted, Status::ok, predicted({i})}});
+  time(20, std::vector<Config>{{1}});
+  for (size_t size = sizes.size(); size-- > 0;) time(size, ranges.contenders(size));
+  CHECK(ranges.choices()[14] == Config{1});
+  CHECK(ranges.choices()[3] == Config{0});
+  CHECK(timings < 4 * sizes.size());
 }
 
 TEST_CASE("a search that may stop does so once its model has proved right, and otherwise spends its budget") {

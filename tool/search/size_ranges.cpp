@@ -14,6 +14,10 @@ constexpr double kNearAnchor = 3;
 constexpr double kWorthVariant = 0.02;
 /// A size keeps a more useful variant unless another gains this share there.
 constexpr double kWorthChange = 0.01;
+/// A prediction may be too slow by this share, if the configuration was not timed within this many doublings.
+constexpr double kDoubtOfModel = 0.15, kDoublingsToForget = 3;
+/// At each size, at most this many configurations are timed beside the variants.
+constexpr size_t kMostChallengers = 6;
 
 double volume_of(const Point& size) { return std::reduce(size.begin(), size.end()); }
 
@@ -122,14 +126,26 @@ std::vector<Config> SizeRanges::variants() const {
   return chosen;
 }
 
-std::vector<Config> SizeRanges::favourites(size_t size, size_t count) const {
-  std::multimap<double, Config> by_time;
+/// How much faster than expected a configuration may be. It grows with the distance to the nearest timing of it.
+double SizeRanges::doubt(size_t size, const Config& config) const {
+  double nearest = kDoublingsToForget;
+  for (size_t timed = 0; timed < sizes_.size(); ++timed)
+    if (errors_[timed].contains(config)) nearest = std::min(nearest, distance(size, timed));
+  return kDoubtOfModel * nearest / kDoublingsToForget;
+}
+
+std::vector<Config> SizeRanges::contenders(size_t size) const {
+  std::vector<Config> chosen = variants();
+  const double to_beat = least_expected(chosen)[size];
+  const auto hope = [&](const Config& config) { return expected(size, config) - doubt(size, config); };
+  std::erase_if(chosen, [&](const Config& config) { return expected(size, config) > to_beat + kDoubtOfModel; });
+  std::multimap<double, Config> by_hope;
   for (const auto& [config, time] : predicted_[size])
-    if (!std::isinf(time) && !banned_.contains(config)) by_time.emplace(expected(size, config), config);
-  std::vector<Config> best;
-  for (const auto& [time, config] : by_time)
-    if (best.size() < count) best.push_back(config);
-  return best;
+    if (hope(config) < to_beat - kWorthVariant && std::ranges::count(chosen, config) == 0)
+      by_hope.emplace(hope(config), config);
+  for (size_t added = 0; const auto& [time, config] : by_hope)
+    if (added++ < kMostChallengers) chosen.push_back(config);
+  return chosen;
 }
 
 std::vector<Config> SizeRanges::choices() const {

@@ -1,8 +1,8 @@
 // Chooses a few configurations that serve a whole range of problem sizes, and finds where one gives way to the next.
 //
-// The range is sampled at a ladder of sizes. Each size has predictions, and a few have timings too, which correct the
-// predictions at the sizes around them. A launch takes the table entry of the nearest size, so the table needs entries
-// only where the choice changes.
+// The range is sampled at a ladder of sizes. Each size has predictions for many configurations, and timings for a few,
+// which correct the predictions at the sizes around it. A launch takes the table entry of the nearest size, so the
+// table needs entries only where the choice changes.
 #pragma once
 
 #include "core/trial.hpp"
@@ -32,8 +32,9 @@ class SizeRanges {
   /// The fallback, and then the fewest variants that come near the best at every size, the most useful first. Once
   /// there are timings, only a configuration that has one is chosen.
   std::vector<Config> variants() const;
-  /// The `count` configurations that are expected to be fastest at one size, whether or not they have been timed.
-  std::vector<Config> favourites(size_t size, size_t count) const;
+  /// The few configurations to time at one size: the variants that are near the best there, and those that may be the
+  /// best, given how far away they were last timed.
+  std::vector<Config> contenders(size_t size) const;
   /// The configuration that each size gets: its settled one, or else the first of `variants` that is near the best
   /// there.
   std::vector<Config> choices() const;
@@ -46,6 +47,7 @@ class SizeRanges {
   double distance(size_t a, size_t b) const;
   bool are_adjacent(size_t a, size_t b) const;
   double expected(size_t size, const Config& config) const;
+  double doubt(size_t size, const Config& config) const;
   std::vector<double> least_expected(std::span<const Config> configs) const;
   std::vector<Config> candidates() const;
 

@@ -12,9 +12,6 @@ namespace {
 constexpr size_t kPredictedEverywhere = 16;
 /// This many of the best configurations of each anchor are timed at all anchors.
 constexpr size_t kTimedAtAnchors = 2;
-/// Wherever a size is timed, so are this many that the model expects to be best there. No anchor may have favoured
-/// them.
-constexpr size_t kFavourites = 4;
 /// After verification has turned this many variants down, the sizes that are left get the default.
 constexpr int kMostBanned = 8;
 
@@ -78,24 +75,21 @@ void Sweep::predict_everywhere(SizeRanges& ranges, const Config& base) {
   }
 }
 
-/// Times the shortlist at the anchors, which corrects the model, and then at the borders. Those timings may move a
-/// border, so this goes on until every border has been timed.
-void Sweep::confirm_borders(SizeRanges& ranges, const Config& base) {
+/// Times a shortlist at the anchors, which corrects the model, and then each size's contenders, from the largest down.
+void Sweep::time_contenders(SizeRanges& ranges, const Config& base) {
+  const auto time = [&](size_t size, std::span<const Config> configs) {
+    ranges.tell(size, funnels_[size]->evaluate_beyond_budget(configs, Fidelity::measured));
+  };
   std::vector<Config> shortlist = ranges.variants();
   for (Funnel* anchor : anchors())
     std::ranges::move(best_of(*anchor, Fidelity::measured, base, kTimedAtAnchors), std::back_inserter(shortlist));
-  std::set<size_t> timed;
-  for (std::vector<size_t> next = anchors_; !next.empty();) {
-    for (const size_t size : next) {
-      std::vector<Config> configs = ranges.favourites(size, kFavourites);
-      configs.insert(configs.end(), shortlist.begin(), shortlist.end());
-      ranges.tell(size, funnels_[size]->evaluate_beyond_budget(configs, Fidelity::measured));
-    }
-    timed.insert(next.begin(), next.end());
-    shortlist = ranges.variants();
-    next = ranges.borders();
-    std::erase_if(next, [&](size_t size) { return timed.contains(size); });
+  for (const size_t size : anchors_) {
+    // What the anchor's own search has timed costs nothing more.
+    std::vector<Config> configs = best_of(*funnels_[size], Fidelity::measured, base, kPredictedEverywhere);
+    configs.insert(configs.end(), shortlist.begin(), shortlist.end());
+    time(size, configs);
   }
+  for (size_t size = funnels_.size(); size-- > 0;) time(size, ranges.contenders(size));
 }
 
 /// Concludes the search at each border, and returns the results by size. A variant may be turned down there, or prove
@@ -138,7 +132,7 @@ std::vector<Result> Sweep::conclude(const Config& base) {
   if (funnels_.size() == 1) return {funnels_.front()->conclude(base)};
   SizeRanges ranges(sizes_, base);
   predict_everywhere(ranges, base);
-  if (funnels_.front()->searched().highest() == Fidelity::measured) confirm_borders(ranges, base);
+  if (funnels_.front()->searched().highest() == Fidelity::measured) time_contenders(ranges, base);
   std::vector<Result> results;
   for (auto& [size, result] : verify_borders(ranges, base)) {
     result.study.remarks.insert(result.study.remarks.begin(), range_served(ranges.choices(), size));

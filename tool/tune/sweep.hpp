@@ -1,6 +1,6 @@
 // Tunes a range of sizes as a whole. `between(lo, hi)` in a pragma stands for several workloads, one for each size. A
 // few of those sizes, the anchors, get a whole search. The best configurations found there are predicted at all sizes,
-// and then timed and verified at the borders: the sizes at which the choice changes, and the two ends.
+// and a few are timed at each. The choices are verified at the borders: the sizes at which they change, and the ends.
 #pragma once
 
 #include "search/size_ranges.hpp"
@@ -23,7 +23,7 @@ class Sweep {
 
  private:
   void predict_everywhere(SizeRanges& ranges, const Config& base);
-  void confirm_borders(SizeRanges& ranges, const Config& base);
+  void time_contenders(SizeRanges& ranges, const Config& base);
   std::map<size_t, Result> verify_borders(SizeRanges& ranges, const Config& base);
   std::string range_served(std::span<const Config> choices, size_t size) const;
 
