@@ -64,8 +64,8 @@ class Comparer {
     for (const Region* region : {&wanted_, &got_})
       for (const auto& [number, page] : region->pages) numbers.insert(number);
     for (const uint64_t number : numbers) {
-      const Region::Page& wanted = wanted_.pages.contains(number) ? *wanted_.pages.at(number) : kUntouched;
-      const Region::Page& got = got_.pages.contains(number) ? *got_.pages.at(number) : kUntouched;
+      const Region::Page& wanted = wanted_.pages.contains(number) ? wanted_.pages.at(number) : kUntouched;
+      const Region::Page& got = got_.pages.contains(number) ? got_.pages.at(number) : kUntouched;
       for (uint64_t i = 0; i < Region::kPageCells; ++i)
         if (std::optional<Difference> found =
                 test((number * Region::kPageCells + i) * wanted_.cell_bytes, wanted[i], got[i]))

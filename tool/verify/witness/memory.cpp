@@ -30,17 +30,15 @@ Cell& Region::cell_at(uint64_t offset) {
   const uint64_t index = offset >> (cell_bytes / 2), number = index / kPageCells;
   auto& [known, page] = recent_[(number ^ number >> 6) % kRecent];
   if (!page || known != number) {
-    std::unique_ptr<Page>& stored = pages[number];
-    if (!stored) stored = std::make_unique<Page>();
     known = number;
-    page = stored.get();
+    page = &pages[number];
   }
   return (*page)[index % kPageCells];
 }
 
 const Cell* Region::find(uint64_t offset) const {
   const auto page = pages.find(offset / cell_bytes / kPageCells);
-  return page == pages.end() ? nullptr : &(*page->second)[offset / cell_bytes % kPageCells];
+  return page == pages.end() ? nullptr : &page->second[offset / cell_bytes % kPageCells];
 }
 
 __attribute__((noinline)) Number Region::initial(uint64_t offset, int size) const {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <unordered_map>
 
 #include "core/workload.hpp"
@@ -63,7 +62,8 @@ struct Region {
   Region() = default;
   Region(Region&&) = default;
 
-  static constexpr uint64_t kPageCells = 128;
+  /// One warp's worth. A gather touches one cell in each, so larger pages would cost it much more time and memory.
+  static constexpr uint64_t kPageCells = 32;
   using Page = std::array<Cell, kPageCells>;
 
   Buffer buffer;  ///< Its name, size and initial contents. What the fields of its layout cover is data.
@@ -76,7 +76,7 @@ struct Region {
   int widest = 0;                           ///< The bytes of the widest access, which is the alignment that it needs.
   bool written = false;
   Sources sources = 0;  ///< The regions that its symbolic contents may be computed from.
-  std::map<uint64_t, std::unique_ptr<Page>> pages;
+  std::unordered_map<uint64_t, Page> pages;
   std::unordered_map<uint64_t, uint64_t> lineages;  ///< By offset, for the cells that have one.
 
   /// Makes the cell's page if there is none.
