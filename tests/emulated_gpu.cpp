@@ -81,7 +81,7 @@ void copy_back(const witness::Region& region, char* memory) {
   for (const auto& [page, cells] : region.pages)
     for (uint64_t cell = 0; region.written && cell < witness::Region::kPageCells; ++cell) {
       const uint64_t offset = (page * witness::Region::kPageCells + cell) * region.cell_bytes;
-      if ((*cells)[cell].written_at != 0) std::memcpy(memory + offset, &(*cells)[cell].bits, region.cell_bytes);
+      if (cells[cell].written_at != 0) std::memcpy(memory + offset, &cells[cell].bits, region.cell_bytes);
     }
 }
 
