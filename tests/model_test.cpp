@@ -338,6 +338,19 @@ TEST_CASE("a triangle is counted by its area, even if its first rows take equall
   CHECK(estimate(code, launch_of(1024)).counts.load_sectors == doctest::Approx(1024.0 * 1024 / 2 / 8).epsilon(0.05));
 }
 
+TEST_CASE("a guard that turns within a loop is counted up to where it turns") {
+  const Compiled code = code_of(R"(float sum = 0;
+      #pragma unroll 1
+      for (int row = 0; row < 400; ++row) {
+        if (row * 32 + t < n)
+          #pragma unroll 1
+          for (int i = 0; i < 10; ++i) sum = sum * row + in[i * 32 + t];
+        out[t + 32] = sum;
+      })");
+  for (const int rows : {1, 7, 150, 260, 400})
+    CHECK(estimate(code, launch_of(32 * rows)).counts.load_sectors == doctest::Approx(4 * 10 * rows));
+}
+
 TEST_CASE("a texture fetch passes through L1, and is waited for") {
   model::Launch launch = launch_of(0);
   launch.regions[1].texture = {1024, 1024, 4, true};

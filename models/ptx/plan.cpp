@@ -26,7 +26,7 @@ class Planner {
       }
     for (int i = 0; i < static_cast<int>(code_.size()); ++i) place(i);
     for (const Register& value : program_.registers) note_carried(value);
-    for (int b = 0; b < static_cast<int>(program_.blocks.size()); ++b) note_exits(b);
+    for (int b = 0; b < static_cast<int>(program_.blocks.size()); ++b) note_branch(b);
     note_barriers();
   }
 
@@ -152,37 +152,41 @@ class Planner {
     return std::ranges::all_of(writer.operands, [&](int inner) { return is_linear(inner, loop, carried, patience); });
   }
 
-  void note_exit_test(int predicate, int loop_number, int& patience) {
-    Loop& loop = program_.loops[loop_number];
+  /// Adds the linear comparisons that the predicate is made of to `tests`, and returns whether it has no other part.
+  bool note_tests(int predicate, int loop, std::vector<Loop::LinearTest>& tests, int& patience) {
     const Register& value = program_.registers[predicate];
-    if (!written_in(value, loop_number)) return;
+    if (!written_in(value, loop)) return true;
     Instruction& writer = code_[value.writers[0]];
-    const bool simple = value.writers.size() == 1 && --patience > 0;
-    if (simple && writer.type == Type::predicate) {
-      for (const int operand : writer.operands) note_exit_test(operand, loop_number, patience);
-      return;
+    if (value.writers.size() != 1 || --patience <= 0) return false;
+    if (writer.type == Type::predicate) {
+      bool all = true;
+      for (const int operand : writer.operands) all = note_tests(operand, loop, tests, patience) && all;
+      return all;
     }
-    Loop::ExitTest test{value.writers[0], {}};
-    const auto linear = [&](int operand) { return is_linear(operand, loop_number, test.carried, patience); };
-    const bool once_an_iteration = program_.blocks[code_[test.instruction].block].loop == loop_number;
-    if (simple && once_an_iteration && writer.op == Op::compare && !is_float(writer.type) &&
-        writer.operands.size() == 2 && std::ranges::all_of(writer.operands, linear)) {
-      if (writer.exit_test < 0) writer.exit_test = program_.exit_tests++;
-      loop.linear_exits.push_back(std::move(test));
-    } else {
-      loop.has_other_exits = true;
-    }
+    Loop::LinearTest test{value.writers[0], {}};
+    const auto linear = [&](int operand) { return is_linear(operand, loop, test.carried, patience); };
+    const bool once_an_iteration = program_.blocks[writer.block].loop == loop;
+    if (!once_an_iteration || writer.op != Op::compare || is_float(writer.type) || writer.operands.size() != 2 ||
+        !std::ranges::all_of(writer.operands, linear))
+      return false;
+    if (writer.linear_test < 0) writer.linear_test = program_.linear_tests++;
+    tests.push_back(std::move(test));
+    return true;
   }
 
-  void note_exits(int number) {
+  void note_branch(int number) {
     constexpr int kPatience = 256;
     const Block& block = program_.blocks[number];
     const Instruction& last = code_[block.end - 1];
     if (last.guard < 0 || (last.op != Op::branch && last.op != Op::exit)) return;
-    for (int loop = block.loop; loop > 0; loop = program_.loops[loop].parent) {
-      const auto leaves = [&](int next) { return next < 0 || !program_.in_loop(next, loop); };
+    for (int around = block.loop; around > 0; around = program_.loops[around].parent) {
+      Loop& loop = program_.loops[around];
+      const auto leaves = [&](int next) { return next < 0 || !program_.in_loop(next, around); };
       int patience = kPatience;
-      if (leaves(last.target) || leaves(block.next)) note_exit_test(last.guard, loop, patience);
+      if (leaves(last.target) || leaves(block.next))
+        loop.has_other_exits = !note_tests(last.guard, around, loop.linear_exits, patience) || loop.has_other_exits;
+      else if (around == block.loop)
+        note_tests(last.guard, around, loop.linear_guards, patience);
     }
   }
 

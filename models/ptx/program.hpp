@@ -59,7 +59,7 @@ struct Instruction {
   bool is_bulk = false;  ///< A copy of as many consecutive bytes as its last operand says.
   int64_t offset = 0;
   int target = -1;       ///< A branch's block.
-  int exit_test = -1;    ///< Its number among the comparisons that end loops.
+  int linear_test = -1;  ///< Its number among the comparisons whose outcome is extrapolated.
   int merged_width = 0;  ///< Of the wider access that this one leads.
   float products = 0;    ///< For the tensor cores, in multiply-adds of halves.
   std::vector<int> results;
@@ -116,7 +116,7 @@ struct Loop {
     int index;
     bool is_loop;
   };
-  struct ExitTest {
+  struct LinearTest {
     int instruction;
     std::vector<int> carried;  ///< The registers that it is a linear function of.
   };
@@ -124,7 +124,8 @@ struct Loop {
   int parent = -1;
   std::vector<Item> items;   ///< Its blocks and inner loops. Each comes after all that can precede it in an iteration.
   std::vector<int> carried;  ///< Evaluated registers that one iteration leaves to the next.
-  std::vector<ExitTest> linear_exits;  ///< The comparisons that can end it, and whose outcome can be extrapolated.
+  std::vector<LinearTest> linear_exits;   ///< The comparisons that can end it, and whose outcome can be extrapolated.
+  std::vector<LinearTest> linear_guards;  ///< Likewise, those that choose a way within an iteration.
   bool has_other_exits = false;
   int way_out = -1;  ///< A block that follows it.
   int height = 0;    ///< How deep loops nest within it.
@@ -139,7 +140,7 @@ struct Program {
   std::vector<Block> blocks;
   std::vector<Loop> loops;  ///< Loop 0 is the kernel itself, which runs once.
   int slots = 0;
-  int exit_tests = 0;
+  int linear_tests = 0;
   bool runs_in_step = false;        ///< A barrier follows its global loads closely: in their own loop, or outside any.
   std::vector<Detail> slot_needed;  ///< For each Register::slot, the level from which it is evaluated.
   std::vector<int> slot_bits;       ///< For each, its width.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 namespace winnow::model {
@@ -11,6 +12,7 @@ namespace {
 constexpr int kPatience = 24;
 /// A loop is short if it has at most this many iterations left, which issue at most this many instructions in all.
 constexpr int kShortLoop = 24, kLittleWork = 2048;
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 
 /// How many consecutive iterations are walked to stand for the rest: enough for small strides to use up a sector, and
 /// fewer the more an iteration costs to walk.
@@ -52,8 +54,9 @@ void Extrapolation::observe(const LoopState& state) {
     for (const int slot : loop_.carried)
       if (program_.slot_needed[slot] <= detail_) motions_.push_back({slot, {}, {}});
   if (observed_ == 0)
-    for (const Loop::ExitTest& test : loop_.linear_exits)
-      state.margins[program_.instructions[test.instruction].exit_test].executions = 0;
+    for (const auto* tests : {&loop_.linear_exits, &loop_.linear_guards})
+      for (const Loop::LinearTest& test : *tests)
+        state.margins[program_.instructions[test.instruction].linear_test].executions = 0;
   for (Motion& motion : motions_) {
     const Lanes& now = state.registers[motion.slot];
     const int width = program_.slot_bits[motion.slot];
@@ -73,45 +76,56 @@ void Extrapolation::observe(const LoopState& state) {
   ++observed_;
 }
 
-std::optional<int64_t> Extrapolation::iterations_until_exit(const LoopState& state, bool& all_exits_known) const {
-  std::optional<int64_t> soonest;
-  for (const Loop::ExitTest& test : loop_.linear_exits) {
-    const Instruction& comparison = program_.instructions[test.instruction];
-    const Margin& margin = state.margins[comparison.exit_test];
-    const auto steady = [&](int slot) {
-      const auto motion = std::ranges::find(motions_, slot, &Motion::slot);
-      return motion != motions_.end() && motion->steady;
-    };
-    if (margin.executions < 2 || (margin.known & state.active) != state.active ||
-        !std::ranges::all_of(test.carried, steady)) {
-      all_exits_known = false;
-      continue;
-    }
-    for_lanes(state.active, [&](int lane) {
-      const auto slope = static_cast<int64_t>(static_cast<uint64_t>(margin.latest[lane]) -
-                                              static_cast<uint64_t>(margin.earlier[lane]));
-      const std::optional<int64_t> steps = steps_to_flip(comparison.mode, margin.latest[lane], slope);
-      if (steps && (!soonest || *steps < *soonest)) soonest = steps;
-    });
+std::optional<Extrapolation::Flips> Extrapolation::flips_of(const Loop::LinearTest& test,
+                                                            const LoopState& state) const {
+  const Instruction& comparison = program_.instructions[test.instruction];
+  const Margin& margin = state.margins[comparison.linear_test];
+  const auto steady = [&](int slot) {
+    const auto motion = std::ranges::find(motions_, slot, &Motion::slot);
+    return motion != motions_.end() && motion->steady;
+  };
+  if (margin.executions < 2 || (margin.known & state.active) != state.active ||
+      !std::ranges::all_of(test.carried, steady))
+    return std::nullopt;
+  Flips flips{.first = kNever, .last = 0};
+  for_lanes(state.active, [&](int lane) {
+    const auto slope =
+        static_cast<int64_t>(static_cast<uint64_t>(margin.latest[lane]) - static_cast<uint64_t>(margin.earlier[lane]));
+    const int64_t steps = steps_to_flip(comparison.mode, margin.latest[lane], slope).value_or(kNever);
+    flips = {std::min(flips.first, steps), std::max(flips.last, steps)};
+  });
+  return flips;
+}
+
+int64_t Extrapolation::iterations_alike(const LoopState& state, bool& all_exits_known) const {
+  int64_t alike = kNever;
+  for (const Loop::LinearTest& test : loop_.linear_exits) {
+    const std::optional<Flips> flips = flips_of(test, state);
+    all_exits_known = all_exits_known && flips;
+    if (flips) alike = std::min(alike, flips->first);
   }
-  return soonest;
+  if (alike == kNever) return kNever;
+  // A guard ends a stretch only when all lanes have crossed it, so that it cannot cut the loop once for each.
+  for (const Loop::LinearTest& test : loop_.linear_guards)
+    if (const std::optional<Flips> flips = flips_of(test, state)) alike = std::min(alike, flips->last - 1);
+  return alike;
 }
 
 void Extrapolation::plan(const LoopState& state) {
   bool all_exits_known = !loop_.has_other_exits;
-  const std::optional<int64_t> remaining = iterations_until_exit(state, all_exits_known);
+  const int64_t remaining = iterations_alike(state, all_exits_known);
   const int window = window_of(loop_);
-  if (!remaining || *remaining <= window + 2 || (!all_exits_known && steady_mask_for_ < kPatience)) return;
+  if (remaining == kNever || remaining <= window + 2 || (!all_exits_known && steady_mask_for_ < kPatience)) return;
   // A window would hide which lines of a short loop, as over the rows of a tile, a neighbouring block touches too.
-  if (detail_ != Detail::control && *remaining <= kShortLoop &&
-      static_cast<double>(*remaining) * last_work_ <= kLittleWork)
+  if (detail_ != Detail::control && remaining <= kShortLoop &&
+      static_cast<double>(remaining) * last_work_ <= kLittleWork)
     return;
   exact_ = exact_ && all_exits_known;
   // The work of an iteration may grow or shrink, as in a triangle, and by steps that the first ones do not show. So the
   // window lies in the middle. One iteration warms it up.
-  const int64_t skipped = *remaining - window - 2;
+  const int64_t skipped = remaining - window - 2;
   schedule_.push_back({skipped - skipped / 2, 0});
-  schedule_.insert(schedule_.end(), window, {0, static_cast<double>(*remaining) / window});
+  schedule_.insert(schedule_.end(), window, {0, static_cast<double>(remaining) / window});
   schedule_.push_back({skipped / 2, 0});
 }
 

@@ -1,15 +1,16 @@
 // Decides which iterations of a loop are walked, and how many iterations each stands for.
 //
 // The first two are walked as they are, since they differ from the rest. They show how each register moves, and so in
-// which iteration the first lane leaves. A window of consecutive iterations, halfway there, then stands for all up to
-// that one, and the registers jump over the others. So a walk takes the same time at any problem size.
+// which iteration the first lane leaves, or a branch in the body turns the other way. A window of consecutive
+// iterations, halfway there, then stands for all up to that one, and the registers jump over the others. So a walk
+// takes the same time at any problem size.
 #pragma once
 
 #include "models/walk/lanes.hpp"
 
 namespace winnow::model {
 
-/// How near a loop's exit test is to changing: its left side minus its right side, in its last two executions.
+/// How near a comparison in a loop is to changing: its left side minus its right side, in its last two executions.
 struct Margin {
   std::array<int64_t, kLanes> latest, earlier;
   Mask known = 0;
@@ -47,9 +48,14 @@ class Extrapolation {
     Lanes previous, stride;
     bool steady = false;
   };
+  /// The iterations until a comparison comes out otherwise, for the first lane and for the last.
+  struct Flips {
+    int64_t first, last;
+  };
 
   void observe(const LoopState& state);
-  std::optional<int64_t> iterations_until_exit(const LoopState& state, bool& all_exits_known) const;
+  std::optional<Flips> flips_of(const Loop::LinearTest& test, const LoopState& state) const;
+  int64_t iterations_alike(const LoopState& state, bool& all_exits_known) const;
   void plan(const LoopState& state);
   void jump(const LoopState& state, int64_t iterations);
 

@@ -28,7 +28,7 @@ WarpWalker::WarpWalker(const Program& program, const Launch& launch, Memory& mem
       launch_(launch),
       memory_(memory),
       registers_(program.slots),
-      margins_(program.exit_tests),
+      margins_(program.linear_tests),
       iterations_(program.loops.size()) {
   for (const Register& known : program.registers) {
     if (known.slot < 0) continue;
@@ -165,7 +165,7 @@ void WarpWalker::evaluate(const Instruction& instruction, Mask active) {
   std::array<const Lanes*, 4> operands = {&unknown_, &unknown_, &unknown_, &unknown_};
   for (size_t i = 0; i < std::min(operands.size(), instruction.operands.size()); ++i)
     operands[i] = &value(instruction.operands[i]);
-  if (instruction.exit_test >= 0) margins_[instruction.exit_test].record(instruction, *operands[0], *operands[1]);
+  if (instruction.linear_test >= 0) margins_[instruction.linear_test].record(instruction, *operands[0], *operands[1]);
   // The CPU rounds differently from the GPU.
   if (is_float(instruction.type) && instruction.op != Op::move && instruction.op != Op::select) exact_ = false;
   for (size_t i = 1; i < std::min(instruction.results.size(), scratch_.size()); ++i) scratch_[i].forget();
