@@ -245,6 +245,13 @@ TEST_CASE("blocks that idle at the border of a grid are not taken for a large pa
   CHECK(model::typical_blocks(estimate.counts) == doctest::Approx(250).epsilon(0.03));
 }
 
+TEST_CASE("blocks in which only the first warp has work are told from those that idle") {
+  const Compiled code = code_of("if (t < n && blockIdx.x < 100) out[blockIdx.x * 32 + t] = in[blockIdx.x * 32 + t];");
+  const model::Counts found = estimate(code, launch_of(32, 256, 1024)).counts;
+  CHECK(found.store_sectors * model::typical_blocks(found, &model::BlockClass::data) ==
+        doctest::Approx(4 * 100).epsilon(0.05));
+}
+
 TEST_CASE("a sweep of constants costs misses only once it outgrows their cache") {
   const Compiled code = code_of("float sum = t; for (int i = 0; i < n; ++i) sum = sum * sum + table[i]; out[t] = sum;",
                                 "__constant__ float table[8192];\n");

@@ -129,19 +129,24 @@ class Census {
 
   const Effort& effort_of(const BlockIndex& block) {
     const auto [entry, added] = efforts_.try_emplace(block);
-    AccessCount count(program_);
+    Effort& effort = entry->second;
+    if (!added) return effort;
     memory_.begin_block();
     const int usual = std::min(3, launch_.warps());
     const int shares =
         is_weighty_edge(block) && walker_.steps() < kStepsPerStage ? std::min(kWarpsAtEdge, launch_.warps()) : usual;
-    const double scale = static_cast<double>(usual) / shares;
+    const auto sample = [&](int warp, double part) {
+      AccessCount count(program_);
+      const double work = walker_.walk(block, warp, Detail::control, count);
+      effort = {effort.total + usual * part * work, std::max(effort.longest, work),
+                effort.accesses + usual * part * count.accesses};
+    };
     // Each warp stands in the middle of its share of the block, since the first and the last are the least typical.
-    for (int i = 0; added && i < shares; ++i) {
-      const double work = walker_.walk(block, (2 * i + 1) * launch_.warps() / (2 * shares), Detail::control, count);
-      entry->second = {entry->second.total + scale * work, std::max(entry->second.longest, work),
-                       scale * count.accesses};
-    }
-    return entry->second;
+    for (int i = 0; i < shares; ++i) sample((2 * i + 1) * launch_.warps() / (2 * shares), 1.0 / shares);
+    // If they all idle, the block may reach far past the problem's edge, and have its work in the warps before them.
+    const int before = launch_.warps() / (2 * shares);
+    if (effort.accesses == 0 && before > 0) sample(0, (before + 1) / 2.0 / launch_.warps());
+    return effort;
   }
 
   /// Most grids have an interior and perhaps a partial last block. Where the work varies more than that, up to
