@@ -56,6 +56,13 @@ class Pricer {
     return smooth_max({of_others, wave.latency});
   }
 
+  /// What the GPU loses as it empties. Blocks start in step, and in each wave they fall out of step as far as they wait
+  /// for each other. Then half a wave of work is left when the last block starts, and it still needs its whole latency.
+  double drain_cycles(const Demands& wave, double waves) const {
+    const double whole = combine(wave), in_step = std::pow(wave.latency / whole, waves);
+    return (1 - in_step) * (smooth_max({whole / 2, wave.latency}) - whole / 2);
+  }
+
   /// The extra wait for the longest block. It may start at any time, and the others do not wait for it.
   double straggler_cycles() const {
     return (std::ranges::max(counts_.classes, {}, &BlockClass::length).length / length_ - 1) * block_cycles_;
@@ -185,7 +192,7 @@ Price price_of(const WarpTimer& timer, const Counts& counts, const Launch& launc
   const Pricer pricer(timer, counts, launch, gpu, price.traffic, launch.blocks() / most);
 
   const Demands full = pricer.demands(resident);
-  double cycles = full_waves * pricer.combine(full);
+  double cycles = full_waves * pricer.combine(full) + pricer.drain_cycles(full, price.waves);
   price.bounds = bounds_of(full, full_waves * milliseconds_per_cycle);
   if (left_over > 0) {
     const Demands tail = pricer.demands(left_over);

@@ -28,8 +28,8 @@ struct WarpTime {
 /// Times that warp. It is given the traffic, since the time depends on where the warp's loads find their data.
 using WarpTimer = std::function<WarpTime(const Traffic&)>;
 
-/// Prices a launch as its full waves of resident blocks, a last partial wave, and a wait for the longest block.
-/// `occupancy.blocks` must not be 0.
+/// Prices a launch as its full waves of resident blocks, a last partial wave, the GPU's emptying, and a wait for the
+/// longest block. `occupancy.blocks` must not be 0.
 Price price_of(const WarpTimer& timer, const Counts& counts, const Launch& launch, const Gpu& gpu,
                const Occupancy& occupancy);
 

@@ -252,6 +252,16 @@ TEST_CASE("blocks in which only the first warp has work are told from those that
         doctest::Approx(4 * 100).epsilon(0.05));
 }
 
+TEST_CASE("blocks that live long leave the GPU partly empty at the end, unless each has an SM to itself") {
+  const Compiled code = code_of("float x = t; for (int i = 0; i < n; ++i) x = __sinf(x); out[t] = x;");
+  const auto time_of = [&](int64_t blocks, int steps) {
+    return estimate(code, launch_of(steps, blocks, 1024)).price.time_ms;
+  };
+  const auto sms = static_cast<int64_t>(find_gpu("h100-sxm").sm_count);
+  CHECK(time_of(4 * sms, 1 << 20) / time_of(256 * sms, 1 << 14) == doctest::Approx(1.06).epsilon(0.015));
+  CHECK(time_of(sms, 1 << 20) == doctest::Approx(time_of(1, 1 << 20)).epsilon(0.001));
+}
+
 TEST_CASE("a sweep of constants costs misses only once it outgrows their cache") {
   const Compiled code = code_of("float sum = t; for (int i = 0; i < n; ++i) sum = sum * sum + table[i]; out[t] = sum;",
                                 "__constant__ float table[8192];\n");
