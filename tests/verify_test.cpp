@@ -174,6 +174,23 @@ TEST_CASE("a buffer of a constant size gets a formula, and a pointer that is tes
   CHECK(tuned.entry.guards.alignment.at("x") == 16);
 }
 
+TEST_CASE("a large table of a fixed size does not keep the witness from small launches") {
+  const auto gather = [](const std::string& bound) {
+    return "#pragma winnow workload(n = 1 << 18, table = random(1 << 26), at = random(n, 0, 1 << 26), y = zeros(n))\n"
+           "__global__ void k(float* y, const float* table, const int* at, int n) {\n"
+           "  if (const int i = blockIdx.x * T + threadIdx.x; i < " +
+           bound +
+           ") y[i] = table[at[i]];\n}\n"
+           "void run(float* y, const float* table, const int* at, int n) {\n"
+           "  k<<<(n + T - 1) / T, T>>>(y, table, at, n);\n}\n";
+  };
+  const Verified sound(gather("n"));
+  for (const int n : {1, 77777, 1 << 22}) CHECK(sound.runs_at({{"n", n}}));
+  const Verified short_of_the_end(gather("n / T * T"));
+  CHECK(short_of_the_end.runs_at({{"n", 128 * 77}}));
+  CHECK_FALSE(short_of_the_end.runs_at({{"n", 128 * 77 + 32}}));
+}
+
 TEST_CASE("pointers that may be null and may be the same are also tried as both at once") {
   const Verified tuned(elementwise(", const char* mask",
                                    "if (i >= n) return;"

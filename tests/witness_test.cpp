@@ -175,6 +175,29 @@ TEST_CASE("a maximum may take its operands in any order and repeat them, but not
               .kind != Kind::same);
 }
 
+TEST_CASE("maxima may be packed into a word in any way, but each in its own place") {
+  // The bytes saturate, so their values tell nothing.
+  const std::string maxima =
+      "unsigned m[4]; for (int k = 0; k < 4; ++k) { int v = 0;"
+      "  for (int i = 0; i < 64; ++i) v = max(v, x[64 * k + i]); m[k] = min(v, 255); }";
+  const std::string bytes = maxima + "for (int k = 0; k < 4; ++k) ((volatile char*)(y + t))[k] = m[k];";
+  for (const std::string packing :
+       {"y[t] = m[0] | m[{0}] << 8 | m[{1}] << 16 | m[3] << 24;",
+        "y[t] = m[0] + 256 * (m[{0}] + 256 * (m[{1}] + 256 * m[3]));",
+        "y[t] = __byte_perm(__byte_perm(m[0], m[{0}], 0x3340), __byte_perm(m[{1}], m[3], 0x3340), 0x5410);",
+        "char* b = (char*)(s + t); for (int k = 0; k < 4; k += 3) ((volatile char*)b)[k] = m[k];"
+        "((volatile char*)b)[1] = m[{0}]; ((volatile char*)b)[2] = m[{1}]; y[t] = ((volatile T*)s)[t];",
+        "((uchar4*)y)[t] = make_uchar4(m[0], m[{0}], m[{1}], m[3]);",
+        "((ushort2*)y)[t] = make_ushort2(m[0] | m[{0}] << 8, m[{1}] | m[3] << 8);"}) {
+    CAPTURE(packing);
+    const auto with = [&](int second, int third) { return maxima + fmt::format(fmt::runtime(packing), second, third); };
+    CHECK(compared(bytes, with(1, 2), "int").kind == Kind::same);
+    CHECK(compared(with(1, 2), bytes, "int").kind == Kind::same);
+    CHECK(compared(bytes, with(2, 1), "int").kind == Kind::differs);
+    CHECK(compared(bytes, with(1, 1), "int").kind == Kind::differs);
+  }
+}
+
 TEST_CASE("races show whatever the timing") {
   const std::string staged = "s[t] = x[t]; __syncthreads(); y[t] = s[t % 32];";
   CHECK(compared(staged, "s[t] = x[t]; __syncwarp(); y[t] = s[t % 32];").detail == "threads race for shared s[0]");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/invocation.hpp"
+#include "verify/probes.hpp"
 
 namespace winnow::verify {
 namespace {
@@ -264,7 +265,9 @@ void Subject::add_counts() {
     const Expr count = count_of(tuned, buffer, true);
     domain_.requirements.push_back(at_most(1, count));
     // The witness keeps nothing of a texture, and placed buffers are counted below.
-    const bool is_left_out = count.constant() && (tuned.buffers[buffer].texture || is_placed());
+    // Of a large table that data picks from, it keeps only what the launch's other sizes make it touch.
+    const bool is_table = !flow_.steering.empty() && count.constant().value_or(0).real() > kSmallVolume;
+    const bool is_left_out = is_table || (count.constant() && (tuned.buffers[buffer].texture || is_placed()));
     if (!is_left_out) domain_.counts.push_back(count);
   }
   // Placed buffers are as large in every probe, so the number of threads stands for how much of them is used.

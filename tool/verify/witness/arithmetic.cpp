@@ -78,6 +78,33 @@ void hash_operands(const Step& step, std::span<const Lanes* const> operands, std
   for (Lanes& result : results) result.symbolic = kAllLanes;
 }
 
+/// By how many bytes the step moves an operand up in its result, if it is one of the ways to pack numbers into a word.
+uint64_t bytes_moved(const Step& step, std::span<const Lanes* const> operands, size_t index, int lane) {
+  const auto known = [&](size_t other) {
+    const Number number = operands[other]->at(lane);
+    return number.symbolic ? 0 : number.bits & low_bits(32);
+  };
+  switch (step.op) {
+    case Op::pack:
+      return index * size_of(step.type) / operands.size();
+    case Op::convert:
+      return step.paired && index == 0 ? 2 : 0;
+    case Op::shift_left:
+      return index == 0 ? known(1) / 8 : 0;
+    case Op::insert:
+      return index == 0 ? known(2) / 8 : 0;
+    case Op::multiply:
+    case Op::mad:
+      return index == 0 && !is_real(step.type) && std::has_single_bit(known(1)) ? std::countr_zero(known(1)) / 8 : 0;
+    case Op::permute:
+      for (uint64_t byte = 0; byte < 4; ++byte)
+        if ((known(2) >> (4 * byte) & 15) == 4 * index) return byte;
+      return 0;
+    default:
+      return 0;
+  }
+}
+
 }  // namespace
 
 void Arithmetic::compute(const Step& step, std::span<const Lanes* const> operands, Mask active,
@@ -140,7 +167,7 @@ void Arithmetic::compute(const Step& step, std::span<const Lanes* const> operand
     };
     uint64_t lineage = is_extremum ? extrema.join(operand(0), operand(1), step.op == Op::max) : 0;
     for (size_t i = 0; !is_extremum && i < operands.size(); ++i)
-      lineage = (lineage + extrema.settled(operands[i]->at(lane).lineage)) & low_bits(63);
+      lineage = extrema.add(lineage, operands[i]->at(lane).lineage, bytes_moved(step, operands, i, lane));
     for (Lanes& result : results) result.set(lane, {result.bits[lane], true, lineage});
   });
 }

@@ -113,18 +113,29 @@ class Comparer {
       const uint64_t start = byte - (byte % layout_.size - field->offset) % size;
       const std::string name = wanted_.element_name(static_cast<int64_t>(start));
       if (auto found = in_numbers(field->type, name, wanted_.peek(start, size), got_.peek(start, size))) return found;
+      if (!have_same_lineage(start, size)) return other_operands(name);
       byte = start + size - 1;
     }
     return std::nullopt;
   }
 
+  /// One kernel may store a word where the other stores its parts. Then only the lineage of the whole word can agree.
+  bool have_same_lineage(uint64_t offset, int size) const {
+    for (int width = size; width <= 8; width *= 2) {
+      const uint64_t start = offset - offset % width;
+      if (standard_.memory.lineage_of(wanted_, start, width) == variant_.memory.lineage_of(got_, start, width))
+        return true;
+    }
+    return false;
+  }
+
+  Difference other_operands(const std::string& name) const {
+    return {Kind::operands, buffer_, name + " comes from the minimum or maximum of other values"};
+  }
+
   std::optional<Difference> in_numbers(ScalarType type, const std::string& name, const Number& wanted,
                                        const Number& got) {
-    if (wanted.bits == got.bits &&
-        standard_.arithmetic.extrema.settled(wanted.lineage) == variant_.arithmetic.extrema.settled(got.lineage))
-      return std::nullopt;
-    if (wanted.bits == got.bits)
-      return Difference{Kind::operands, buffer_, name + " comes from the minimum or maximum of other values"};
+    if (wanted.bits == got.bits) return std::nullopt;
     if (wanted.symbolic || got.symbolic)
       return Difference{Kind::symbolic_value, buffer_, name + " is not computed from the same inputs in the same way"};
     if (standard_.arithmetic.algebra == Algebra::real && is_real(type)) {
@@ -191,6 +202,8 @@ class Comparer {
           got = variant_.arithmetic.combine(addition, got, got_.peek(offset, size_of(field.type)));
         }
         if (auto found = in_numbers(field.type, "the total of " + wanted_.buffer.name, wanted, got)) return found;
+        if (standard_.arithmetic.extrema.settled(wanted.lineage) != variant_.arithmetic.extrema.settled(got.lineage))
+          return other_operands("the total of " + wanted_.buffer.name);
       }
     }
     return std::nullopt;

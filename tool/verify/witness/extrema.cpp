@@ -27,10 +27,15 @@ uint64_t Extrema::join(const Number& first, const Number& second, bool is_max) {
   return kIsNode | known;
 }
 
-uint64_t Extrema::settled(uint64_t lineage) {
-  if ((lineage & kIsNode) == 0) return lineage & ~kIsNode;
+uint64_t Extrema::add(uint64_t sum, uint64_t lineage, uint64_t bytes) {
+  const uint64_t own = (lineage & kIsNode) != 0 ? settled(lineage) : lineage;
+  return (sum + own * (1 + (bytes << 32))) & ~kIsNode;
+}
+
+uint32_t Extrema::settled(uint64_t lineage) {
+  if ((lineage & kIsNode) == 0) return static_cast<uint32_t>(lineage);
   const auto root = static_cast<uint32_t>(lineage);
-  if (nodes_[root].hash != 0) return nodes_[root].hash;
+  if (nodes_[root].hash != 0) return static_cast<uint32_t>(nodes_[root].hash);
   ++visits_;
   std::vector<uint64_t> leaves;
   for (std::vector<uint32_t> pending = {root}; !pending.empty(); ++work_) {
@@ -44,7 +49,8 @@ uint64_t Extrema::settled(uint64_t lineage) {
   leaves.erase(std::unique(leaves.begin(), leaves.end()), leaves.end());
   uint64_t sum = 0;
   for (const uint64_t leaf : leaves) sum += leaf;
-  return nodes_[root].hash = sum & ~kIsNode;
+  nodes_[root].hash = sum;
+  return static_cast<uint32_t>(sum);
 }
 
 }  // namespace winnow::witness

@@ -2,6 +2,9 @@
 //
 // The maximum of many random numbers nearly always survives the loss of one of them. So a lane also carries a lineage:
 // a node of this graph, which ends as a hash of the *set* of operands, in whatever order and however often each came.
+// Any other operation adds up the hashes of its operands. Beside that sum it keeps another, in which each hash counts
+// as often as its number has moved up by a byte, so that a word of packed numbers can be compared with the separate
+// ones.
 #pragma once
 
 #include <vector>
@@ -15,7 +18,9 @@ class Extrema {
   /// The lineage of the maximum, or minimum, of two numbers. Known numbers add nothing to it.
   uint64_t join(const Number& first, const Number& second, bool is_max);
   /// The lineage as a hash, which is the same in any run that has the same operands.
-  uint64_t settled(uint64_t lineage);
+  uint32_t settled(uint64_t lineage);
+  /// The lineage of `sum` after a number has gone into it, moved up by `bytes`. `sum` is 0, or an earlier result.
+  uint64_t add(uint64_t sum, uint64_t lineage, uint64_t bytes);
   /// How many nodes have been visited.
   int64_t work() const { return work_; }
 

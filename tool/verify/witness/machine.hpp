@@ -21,12 +21,17 @@ struct RunOptions {
 
 /// What a launch has left behind. Region i is buffer i of the workload.
 struct Run {
-  Run(Hints& hints, uint64_t salt) : memory(hints, salt) {}
+  Run(Hints& hints, uint64_t salt) : memory(hints, arithmetic.extrema, salt) {}
 
   int64_t all_work() const { return work + arithmetic.work + arithmetic.extrema.work(); }
+  /// A gather fills a page for each lane with little work, so the limit on work also bounds the memory.
+  bool exceeds(int64_t work_limit) const {
+    constexpr int64_t kWorkPerPage = 16, kFreePages = 1 << 16;
+    return all_work() > work_limit || memory.pages() > kFreePages + work_limit / kWorkPerPage;
+  }
 
-  Memory memory;
   Arithmetic arithmetic;
+  Memory memory;
   std::optional<Stop> stop;  ///< Why it ended early, if it did.
   int64_t work = 0;
   Sources branched_on = 0;  ///< The regions whose symbolic data has decided a branch.

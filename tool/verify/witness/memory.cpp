@@ -84,6 +84,16 @@ size_t Memory::add(Buffer buffer, Space space, bool writable, bool symbolic) {
   return regions_.size() - 1;
 }
 
+uint64_t Memory::lineage_of(const Region& region, uint64_t offset, int size) const {
+  uint64_t sum = 0;
+  for (int done = 0; done < size && !region.lineages.empty(); done += region.cell_bytes) {
+    const uint64_t at = offset + done, start = at - at % region.cell_bytes;
+    if (const Cell* cell = region.find(start); cell && cell->has_lineage)
+      sum = extrema_.add(sum, region.lineages.at(start), done);
+  }
+  return sum;
+}
+
 bool Memory::make_known(Sources sources) {
   bool changed = false;
   for (size_t index = 0; const Region& region : regions_)
@@ -116,7 +126,9 @@ Region& Memory::begin_access(Place& place, int size, const Moment& moment) {
 }
 
 Cell& Memory::initialized_cell(Region& region, uint64_t offset, const Moment& moment) {
+  const size_t pages_before = region.pages.size();
   Cell& cell = region.cell_at(offset);
+  pages_ += static_cast<int64_t>(region.pages.size() - pages_before);
   if (is_per_block(region.space) && std::max(cell.written_at, cell.read_at) < moment.block_began) cell = {};
   if (cell.is_set) return cell;
   const Number first = is_per_block(region.space) ? garbage(offset) : region.initial(offset, region.cell_bytes);
@@ -152,7 +164,9 @@ __attribute__((flatten)) Number Memory::load(Place place, int size, const Moment
     Cell& cell = initialized_cell(region, offset, moment);
     number.bits |= uint64_t{cell.bits} << (8 * done);
     number.symbolic = number.symbolic || cell.symbolic;
-    if (done == 0 && cell.has_lineage) number.lineage = region.lineages.at(offset);
+    if (cell.has_lineage)
+      number.lineage = done == 0 ? region.lineages.at(offset)
+                                 : extrema_.add(extrema_.add(0, number.lineage, 0), region.lineages.at(offset), done);
     if (!(atomic && cell.last_atomic))
       check_order(region, offset, cell.written_at, cell.writer, atomic || cell.last_atomic, moment);
     if (atomic) continue;

@@ -7,7 +7,7 @@
 
 #include "core/workload.hpp"
 #include "verify/witness/code.hpp"
-#include "verify/witness/lanes.hpp"
+#include "verify/witness/extrema.hpp"
 
 namespace winnow::witness {
 
@@ -108,12 +108,15 @@ Place place_of(uint64_t address, Space space);
 class Memory {
  public:
   /// `salt` makes what uninitialised memory holds differ from run to run.
-  Memory(Hints& hints, uint64_t salt) : hints_(hints), salt_(salt) {}
+  Memory(Hints& hints, Extrema& extrema, uint64_t salt) : hints_(hints), extrema_(extrema), salt_(salt) {}
 
   /// Adds a region and returns its number. It is known in spite of `symbolic` if the hints say so.
   size_t add(Buffer buffer, Space space, bool writable, bool symbolic);
   const std::vector<Region>& regions() const { return regions_; }
   std::vector<Region>& regions() { return regions_; }
+
+  /// The lineages of the cells in those bytes, as that of one word into which they are packed.
+  uint64_t lineage_of(const Region& region, uint64_t offset, int size) const;
 
   /// Adds those regions to the hints, so that later runs keep them known. Returns whether the hints have changed.
   bool make_known(Sources sources);
@@ -135,6 +138,7 @@ class Memory {
     return {mixed(salt_, place), true};
   }
   bool has_given_garbage() const { return has_given_garbage_; }
+  int64_t pages() const { return pages_; }
 
   /// For each kind of `Hazard`, a description of the first one that was met, or an empty string.
   const std::array<std::string, kHazards>& hazards() const { return hazards_; }
@@ -147,8 +151,10 @@ class Memory {
   void note(Hazard hazard, const Region& region, uint64_t offset);
 
   Hints& hints_;
+  Extrema& extrema_;
   uint64_t salt_;
   bool has_given_garbage_ = false;
+  int64_t pages_ = 0;  ///< Of all regions.
   std::vector<Region> regions_;
   std::array<std::string, kHazards> hazards_;
 };

@@ -107,7 +107,7 @@ bool Warp::run() {
     for (const Path& other : paths_)
       if (other.next > path.next) limit = std::min(limit, other.next);
     follow(path, limit);
-    if (block_.run.all_work() > block_.work_limit) throw Stop{Stop::Kind::too_long};
+    if (block_.run.exceeds(block_.work_limit)) throw Stop{Stop::Kind::too_long};
   }
   if (paths_.empty()) finish_copies(0);
   return !paths_.empty();
