@@ -191,6 +191,21 @@ TEST_CASE("a large table of a fixed size does not keep the witness from small la
   CHECK_FALSE(short_of_the_end.runs_at({{"n", 128 * 77 + 32}}));
 }
 
+TEST_CASE("a variant that is right only at sizes too large to prove needs a where clause, as the summary says") {
+  const std::string source = R"(#pragma winnow workload(n = 1 << 25, x = random(n), y = zeros(n))
+__global__ void k(float* y, const float* x, int n) {
+  const int each = n / (T * T * 1024);
+  for (int k = 0, i = (blockIdx.x * T + threadIdx.x) * each; k < each; ++k) y[i + k] = x[i + k];
+}
+void run(float* y, const float* x, int n) { k<<<T * 1024, T>>>(y, x, n); })";
+  const Verified unsaid(source);
+  CHECK_FALSE(unsaid.wins());
+  CHECK_CONTAINS(unsaid.summary, "If the program never launches it so, say that in a where clause");
+  const Verified said(source, "where(n % (1 << 24) == 0)");
+  CHECK(said.runs_at({{"n", 1 << 25}}));
+  CHECK_FALSE(said.runs_at({{"n", 1 << 20}}));
+}
+
 TEST_CASE("pointers that may be null and may be the same are also tried as both at once") {
   const Verified tuned(elementwise(", const char* mask",
                                    "if (i >= n) return;"

@@ -482,8 +482,16 @@ class Verifier {
 
   /// Turns the variant down if any probe has spoken against it. Otherwise throws Unfollowed with `reason`.
   [[noreturn]] void give_up(const std::string& reason) {
-    if (const std::optional<Point> point = clearest_refutation(results_, domain_)) give_up_at(*point);
-    throw Unfollowed{reason};
+    const std::optional<Point> point = clearest_refutation(results_, domain_);
+    if (!point) throw Unfollowed{reason};
+    try {
+      give_up_at(*point);
+    } catch (TurnedDown& turned_down) {
+      if (*point != tuned_ && turned_down.rtol == 0)
+        turned_down.counter_example += "; no guard rules that out, since " + reason +
+                                       ". If the program never launches it so, say that in a where clause";
+      throw;
+    }
   }
 
   /// The same, with the failure at `point` as the counter-example or the reason.
