@@ -95,7 +95,7 @@ uint64_t bytes_moved(const Step& step, std::span<const Lanes* const> operands, s
       return index == 0 ? known(2) / 8 : 0;
     case Op::multiply:
     case Op::mad:
-      return index == 0 && !is_real(step.type) && std::has_single_bit(known(1)) ? std::countr_zero(known(1)) / 8 : 0;
+      return index < 2 && !is_real(step.type) && known(1 - index) != 0 ? std::countr_zero(known(1 - index)) / 8 : 0;
     case Op::permute:
       for (uint64_t byte = 0; byte < 4; ++byte)
         if ((known(2) >> (4 * byte) & 15) == 4 * index) return byte;
