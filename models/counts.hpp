@@ -80,6 +80,7 @@ struct Reuse {
   double lines = 0;
   double sectors = 0;
   double requests = 0;
+  double patches = 0;   ///< Stores to a further part of a sector that the block has not loaded.
   double apart = 1;     ///< The share that comes in a later burst than the load before. The rest find it in flight.
   double partners = 0;  ///< Sectors that are first loaded this long after DRAM has brought them with their partner.
 };

@@ -190,6 +190,11 @@ class Caches {
     const double dropped = reuse.apart * service.from_dram * own_share * reuse.partners;
     traffic_.dram_read_bytes += (fetched_again * reuse.sectors + 2 * dropped) * kSectorBytes;
     traffic_.dram_runs += fetched_again * reuse.requests * runs_each + dropped;
+    // DRAM takes only whole sectors. One that leaves L2 before its last part is stored must be read, and written again.
+    const double unfinished = reuse.apart * service.from_dram * reuse.patches;
+    traffic_.dram_read_bytes += unfinished * kSectorBytes;
+    traffic_.dram_write_bytes += unfinished * kSectorBytes;
+    traffic_.dram_runs += 2 * unfinished;
   }
 
   // Each scheduler has a cache of its own, in which the warps of a block read constants nearly in step. The kernel's

@@ -427,6 +427,22 @@ TEST_CASE("a sector that a block fills is not shared with its neighbours, whatev
   CHECK(written[1] == 0);
 }
 
+TEST_CASE("a sector that is stored in parts goes to DRAM for each part, if L2 cannot keep it meanwhile") {
+  const Compiled code = code_of(R"(const unsigned i = blockIdx.x * 256 + t;
+      #pragma unroll 1
+      for (unsigned part = 0; part < 8; ++part) {
+        float sum = 0;
+        #pragma unroll 1
+        for (unsigned k = 0; k < n; ++k) sum += in[((i * 8 + part) * n + k) * 32 % (1 << 28)];
+        out[i * 8 + part] = sum;
+      })");
+  const auto times_written = [&](int loads_between) {
+    return estimate(code, launch_of(loads_between, 1 << 16, 256)).price.traffic.dram_write_bytes / (256 * 32);
+  };
+  CHECK(times_written(0) == doctest::Approx(1).epsilon(0.05));
+  CHECK(times_written(8) == doctest::Approx(8).epsilon(0.1));
+}
+
 TEST_CASE("gathers near a moving place find their data in L2, and gathers from anywhere do not") {
   const Compiled code = code_of(R"(const unsigned i = blockIdx.x * 256 + t;
       float sum = 0;

@@ -110,11 +110,13 @@ std::optional<size_t> Footprint::load(int instruction, const Lines& lines, bool 
   return earlier ? std::optional(furthest) : std::nullopt;
 }
 
-void Footprint::store(int instruction, const Lines& lines, bool fills, double weight) {
+void Footprint::store(int instruction, const Lines& lines, Stored stored, double weight) {
   ++clock_;
   for (const auto [line, sectors] : lines.all()) {
     Entry& seen = entry(line, instruction);
-    touch(seen, weight);
+    const size_t distance = touch(seen, weight);
+    if (stored == Stored::parts)
+      reuse_[distance].patches += weight * std::popcount<unsigned>(sectors & seen.written_mask & ~seen.read_mask);
     if (std::exchange(seen.writer, warp_) != warp_) {
       seen.stores_then = stored_lines_;
     } else if (const int again = std::popcount<unsigned>(sectors & seen.written_mask); again > 0) {
@@ -123,7 +125,7 @@ void Footprint::store(int instruction, const Lines& lines, bool fills, double we
     }
     for_lanes(sectors & ~seen.written_mask, [&](int sector) { seen.written[sector] = static_cast<float>(weight); });
     seen.written_mask |= sectors;
-    seen.filled_mask |= fills ? sectors : 0;
+    seen.filled_mask |= stored == Stored::sectors ? sectors : 0;
   }
   stored_lines_ += static_cast<float>(lines.count);
 }
@@ -236,6 +238,7 @@ void Footprint::add_to(Counts& counts, const Neighbours& neighbours, double scal
   for (const Reuse& one : reuse_)
     counts.reuse.push_back({.sectors = one.sectors * scale,
                             .requests = one.requests * scale,
+                            .patches = one.patches * scale,
                             .apart = std::min(1.0, requests_at(counts.reuse.size()) / counts.burst)});
   for (const Entry& seen : table_) {
     if (seen.key == 0) continue;

@@ -20,6 +20,9 @@ struct Neighbour {
 };
 using Neighbours = std::array<Neighbour, 3>;
 
+/// What a request writes: all bytes of its sectors, only some, or the updates of an atomic.
+enum class Stored { sectors, parts, updates };
+
 class Footprint {
  public:
   explicit Footprint(const Memory& memory)
@@ -41,8 +44,8 @@ class Footprint {
   /// Counts a warp's load. If some warp has asked for all its data earlier, it returns the index into Counts::reuse
   /// for how long ago that was.
   std::optional<size_t> load(int instruction, const Lines& lines, bool bypasses_l1, double weight);
-  /// Counts a warp's store or atomic. It `fills` its sectors if it replaces all their bytes.
-  void store(int instruction, const Lines& lines, bool fills, double weight);
+  /// Counts a warp's store or atomic.
+  void store(int instruction, const Lines& lines, Stored stored, double weight);
   /// The index into Counts::regions for a line. The last index is for lines that lie in no region.
   size_t region_number(uint64_t line) const;
   RegionTraffic& region_of(uint64_t line);

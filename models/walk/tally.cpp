@@ -68,9 +68,9 @@ void Tally::access_global(int index, const Request& request, double weight) {
   sample.least_sectors +=
       weight * std::min(sectors, (std::popcount(request.active) * request.width + kSectorBytes - 1) / kSectorBytes);
   const bool writes = instruction.op == Op::store || instruction.op == Op::matrix_store || instruction.op == Op::atomic;
-  const bool fills =
-      instruction.op != Op::atomic && std::popcount(request.active) * request.width == sectors * kSectorBytes;
-  if (writes) footprint_.store(index, lines, fills, weight);
+  const bool fills = std::popcount(request.active) * request.width == sectors * kSectorBytes;
+  const Stored stored = instruction.op == Op::atomic ? Stored::updates : fills ? Stored::sectors : Stored::parts;
+  if (writes) footprint_.store(index, lines, stored, weight);
   if (instruction.op == Op::atomic) {
     // Lanes with one address take turns, unless ptxas can sum them within the warp first.
     const Collisions collisions = collisions_of(request);
