@@ -185,8 +185,7 @@ TEST_CASE("maxima may be packed into a word in any way, but each in its own plac
        {"y[t] = m[0] | m[{0}] << 8 | m[{1}] << 16 | m[3] << 24;",
         "y[t] = m[0] + 256 * (m[{0}] + 256 * (m[{1}] + 256 * m[3]));",
         "y[t] = __byte_perm(__byte_perm(m[0], m[{0}], 0x3340), __byte_perm(m[{1}], m[3], 0x3340), 0x5410);",
-        "char* b = (char*)(s + t); for (int k = 0; k < 4; k += 3) ((volatile char*)b)[k] = m[k];"
-        "((volatile char*)b)[1] = m[{0}]; ((volatile char*)b)[2] = m[{1}]; y[t] = ((volatile T*)s)[t];",
+        "auto b = (volatile char*)(s + t); *b = *m, b[1] = m[{0}], b[2] = m[{1}], b[3] = m[3]; y[t] = *(volatile T*)b;",
         "((uchar4*)y)[t] = make_uchar4(m[0], m[{0}], m[{1}], m[3]);",
         "((ushort2*)y)[t] = make_ushort2(m[0] | m[{0}] << 8, m[{1}] | m[3] << 8);"}) {
     CAPTURE(packing);
