@@ -206,6 +206,19 @@ void run(float* y, const float* x, int n) { k<<<T * 1024, T>>>(y, x, n); })";
   CHECK_FALSE(said.runs_at({{"n", 1 << 20}}));
 }
 
+TEST_CASE("without a GPU, the envelope ends before an index overflows, even one that stays within its buffer") {
+  const Verified tuned(R"(#pragma winnow workload(n = 1 << 20, x = random(n), y = zeros(n))
+__global__ void k(float* y, const float* x, unsigned n) {
+  constexpr unsigned kParts = T == 32 ? 4 : 2000;
+  const unsigned begin = blockIdx.x * n / kParts, end = (blockIdx.x + 1) * n / kParts;
+  for (unsigned i = begin + threadIdx.x; i < end; i += 256) y[i] = 2 * x[i];
+}
+void run(float* y, const float* x, unsigned n) { k<<<T == 32 ? 4 : 2000, 256>>>(y, x, n); })");
+  CHECK(tuned.runs_at({{"n", 1 << 20}}));
+  CHECK(tuned.runs_at({{"n", 7777}}));
+  CHECK_FALSE(tuned.runs_at({{"n", (int64_t{1} << 32) / 2000 + 1}}));
+}
+
 TEST_CASE("pointers that may be null and may be the same are also tried as both at once") {
   const Verified tuned(elementwise(", const char* mask",
                                    "if (i >= n) return;"

@@ -245,8 +245,13 @@ class Verifier {
     }
     // Large probes can wait until the small ones have settled the conditions.
     if (!passed) return false;
-    for (size_t i = 0; Finding& finding : examiner_.witness(samples, kSampleWork))
+    for (size_t i = 0; Finding& finding : examiner_.witness(samples, kSampleWork)) {
+      // An index that overflows may stay within its buffer, which only the whole grid shows. That takes a GPU.
+      const bool starts_to_wrap = finding.wraps_alone && !results_.at(tuned_).finding.wraps_alone;
+      if (starts_to_wrap && !is_refutation(finding) && !examiner_.has_gpu())
+        finding = {Kind::unknown, "a product that overflows at large sizes"};
       passed &= record(samples[i++], std::move(finding));
+    }
     return passed;
   }
 

@@ -28,6 +28,9 @@ struct Arithmetic {
 /// Sets the bits of the results of a step on integers or predicates.
 void compute_integers(const Step& step, const std::array<const Lanes*, 4>& operands, std::span<Lanes> results);
 
+/// Whether the step is a product of 32 bits that, in one of the lanes, fits in them neither with a sign nor without.
+bool overflows(const Step& step, std::span<const Lanes* const> operands, Mask lanes);
+
 /// One lane of a step on one floating number, with `op` in place of the step's own. The lineage is left to the caller.
 Number compute_real(const Step& step, Op op, Algebra algebra, const Number& a, const Number& b = {},
                     const Number& c = {});

@@ -196,6 +196,18 @@ class Integers {
 
 }  // namespace
 
+bool overflows(const Step& step, std::span<const Lanes* const> operands, Mask lanes) {
+  if ((step.op != Op::multiply && step.op != Op::mad) || step.mode != Mode::none || is_real(step.type) ||
+      bits_of(step.type) != 32)
+    return false;
+  bool found = false;
+  for_lanes(lanes, [&](int lane) {
+    const int64_t product = sign_extended(operands[0]->bits[lane], 32) * sign_extended(operands[1]->bits[lane], 32);
+    found = found || product < INT32_MIN || product > int64_t{UINT32_MAX};
+  });
+  return found;
+}
+
 void compute_integers(const Step& step, const std::array<const Lanes*, 4>& operands, std::span<Lanes> results) {
   Integers(step, operands, results).run();
 }

@@ -49,6 +49,7 @@ class Machine {
         run_(run),
         block_{*launch.code, launch.invocation, run} {
     block_.work_limit = options.work_limit;
+    block_.looks_for_overflow = !options.whole_grid;
     block_.buffers = workload.buffers.size();
     run.arithmetic.algebra = options.algebra;
   }

@@ -37,6 +37,7 @@ struct Run {
   Sources branched_on = 0;  ///< The regions whose symbolic data has decided a branch.
   bool lossy = false;       ///< It has compared or masked data, so that a wrong operand may leave a result as it is.
   bool indirect = false;    ///< Data has been part of an address.
+  bool wraps = false;       ///< In a run of a few blocks: a product of known numbers has overflowed 32 bits.
   bool contended = false;   ///< Floating atomics have added to one address in an order that changes the sum.
   bool depends_on_order = false;  ///< It has used what an atomic returned, which depends on the order of the threads.
 };

@@ -14,6 +14,7 @@ struct Block {
   const Invocation& invocation;
   Run& run;
   int64_t work_limit = 0;
+  bool looks_for_overflow = false;
   std::vector<Lanes> constants;  ///< The values of literals and addresses, by their slots.
   Sources integer_sources = 0;   ///< The regions that hold integers.
   std::array<int64_t, 3> index = {};

@@ -11,6 +11,8 @@ constexpr int64_t kEase = 32;
 struct Runs {
   std::unique_ptr<Run> standard;
   std::unique_ptr<Run> variant;  ///< Null if the default has stopped, so that there was no use in running it.
+
+  bool wraps_alone() const { return variant && variant->wraps && !standard->wraps; }
 };
 
 /// Both runs need the same hints, so the default runs again if the variant adds to them.
@@ -75,6 +77,7 @@ void add_observations(const Runs& runs, const Workload& workload, bool whole_gri
     const auto [shorter, longer] = std::minmax(wanted.end, got.end);
     if (!whole_grid && shorter < longer - longer / 8) finding.falls_short = true;
   }
+  finding.wraps_alone = runs.wraps_alone();
   finding.lossy = runs.standard->lossy || runs.variant->lossy;
   finding.work = runs.standard->all_work() + runs.variant->all_work();
 }
@@ -103,6 +106,7 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
   Finding unset{Kind::default_fails, "a result depends on memory that was never set"};
   if (std::optional<Finding> finding = finding_from_conduct(runs)) {
     const bool is_unfinished = finding->kind == Kind::too_large || finding->kind == Kind::unknown;
+    finding->wraps_alone = runs.wraps_alone();
     finding->stops_alone =
         is_unfinished && !runs.standard->stop && runs.standard->all_work() < options.work_limit / kEase;
     return finding->kind == Kind::differs && uses_unset_memory() ? unset : *finding;

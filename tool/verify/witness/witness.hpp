@@ -24,6 +24,7 @@ struct Finding {
   bool wrote = false;        ///< The default has written something that is compared.
   bool lossy = false;        ///< Results pass through comparisons or masks, so more data should be tried.
   bool falls_short = false;  ///< In a few blocks, one kernel has reached much further into a buffer than the other.
+  bool wraps_alone = false;  ///< In a few blocks, a product has overflowed in the variant, and none in the default.
   bool strays = false;       ///< The variant has faulted.
   bool stops_alone = false;  ///< The default has ended with ease, and the variant could not be followed to its end.
   int64_t work = 0;          ///< What both runs took together, in the unit of `RunOptions::work_limit`.
