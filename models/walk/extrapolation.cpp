@@ -21,17 +21,17 @@ int window_of(const Loop& loop) {
   return loop.issued <= 48 ? 8 : loop.issued <= 256 ? 4 : 2;
 }
 
-/// The first k for which the comparison of `margin + k * slope` with 0 comes out otherwise than now.
-std::optional<int64_t> steps_to_flip(Mode mode, int64_t margin, int64_t slope) {
+/// The first k for which the comparison of `margin + k * slope` with 0 comes out otherwise than now, or kNever.
+int64_t steps_to_flip(Mode mode, int64_t margin, int64_t slope) {
   constexpr int64_t kHuge = int64_t{1} << 60;
-  if (slope == 0 || std::abs(margin) > kHuge || std::abs(slope) > kHuge) return std::nullopt;
+  if (slope == 0 || std::abs(margin) > kHuge || std::abs(slope) > kHuge) return kNever;
   if (mode == Mode::eq || mode == Mode::ne) {
     if (margin == 0) return 1;
-    return margin % slope == 0 && margin / slope < 0 ? std::optional(-margin / slope) : std::nullopt;
+    return margin % slope == 0 && margin / slope < 0 ? -margin / slope : kNever;
   }
   if (mode == Mode::le || mode == Mode::gt) --margin;
-  if (margin < 0) return slope > 0 ? std::optional((-margin + slope - 1) / slope) : std::nullopt;
-  return slope < 0 ? std::optional(margin / -slope + 1) : std::nullopt;
+  if (margin < 0) return slope > 0 ? (-margin + slope - 1) / slope : kNever;
+  return slope < 0 ? margin / -slope + 1 : kNever;
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ std::optional<Extrapolation::Flips> Extrapolation::flips_of(const Loop::LinearTe
   for_lanes(state.active, [&](int lane) {
     const auto slope =
         static_cast<int64_t>(static_cast<uint64_t>(margin.latest[lane]) - static_cast<uint64_t>(margin.earlier[lane]));
-    const int64_t steps = steps_to_flip(comparison.mode, margin.latest[lane], slope).value_or(kNever);
+    const int64_t steps = steps_to_flip(comparison.mode, margin.latest[lane], slope);
     flips = {std::min(flips.first, steps), std::max(flips.last, steps)};
   });
   return flips;

@@ -265,7 +265,8 @@ void Subject::add_counts() {
     const Expr count = count_of(tuned, buffer, true);
     domain_.requirements.push_back(at_most(1, count));
     // The witness keeps nothing of a texture, and placed buffers are counted below.
-    // Of a large table that data picks from, it keeps only what the launch's other sizes make it touch.
+    // Where data steers the kernel, a large buffer of a fixed size is taken for a table, of which it keeps only what
+    // the launch touches.
     const bool is_table = !flow_.steering.empty() && count.constant().value_or(0).real() > kSmallVolume;
     const bool is_left_out = is_table || (count.constant() && (tuned.buffers[buffer].texture || is_placed()));
     if (!is_left_out) domain_.counts.push_back(count);

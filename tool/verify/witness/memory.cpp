@@ -165,8 +165,8 @@ __attribute__((flatten)) Number Memory::load(Place place, int size, const Moment
     number.bits |= uint64_t{cell.bits} << (8 * done);
     number.symbolic = number.symbolic || cell.symbolic;
     if (cell.has_lineage)
-      number.lineage = done == 0 ? region.lineages.at(offset)
-                                 : extrema_.add(extrema_.add(0, number.lineage, 0), region.lineages.at(offset), done);
+      number.lineage =
+          done == 0 ? region.lineages.at(offset) : lineage_of(region, place.offset, done + region.cell_bytes);
     if (!(atomic && cell.last_atomic))
       check_order(region, offset, cell.written_at, cell.writer, atomic || cell.last_atomic, moment);
     if (atomic) continue;

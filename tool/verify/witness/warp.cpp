@@ -196,7 +196,8 @@ void Warp::calculate(const Step& step, Mask active) {
   operands_.clear();
   for (const int id : step.operands) operands_.push_back(&read(id));
   block_.run.arithmetic.compute(step, operands_, active, std::span(results_).first(step.results.size()));
-  if (block_.looks_for_overflow && overflows(step, operands_, active & ~out.symbolic)) block_.run.wraps = true;
+  if (block_.looks_for_overflow && !block_.run.wraps)
+    block_.run.wraps = overflows(step, operands_, active & ~out.symbolic);
   if ((out.symbolic & active) != 0) {
     // Random bits would hardly ever come near a bound or hit a special value.
     if (step.op == Op::compare && !is_real(step.type) && (out.sources & block_.integer_sources) != 0)
