@@ -175,6 +175,25 @@ TEST_CASE("a maximum may take its operands in any order and repeat them, but not
               .kind != Kind::same);
 }
 
+TEST_CASE("a search must use every candidate that the default uses, even where none of them is a hit") {
+  const auto search = [](int staged, int searched) {
+    return fmt::format(
+        "for (int i = t; i < {}; i += 64) s[i] = x[i];\n__syncthreads();\n"
+        "int found = -1; for (int i = 0; i < {}; ++i) if (s[i] == T(1000 + t)) found = i; y[t] = found;",
+        staged, searched);
+  };
+  for (const char* type : {"float", "int"}) {
+    CAPTURE(type);
+    const witness::Finding unread = compared(search(100, 100), search(96, 96), type);
+    CHECK(unread.kind == Kind::other_expression);
+    CHECK_CONTAINS(unread.detail, "x[96]");
+    CHECK(compared(search(100, 100), search(100, 96), type).kind == Kind::other_expression);
+    // What the default only stages is no loss.
+    CHECK(compared(search(128, 100), search(100, 100), type).kind == Kind::same);
+    CHECK(compared(search(128, 100), search(128, 100), type).kind == Kind::same);
+  }
+}
+
 TEST_CASE("maxima may be packed into a word in any way, but each in its own place") {
   // The bytes saturate, so their values tell nothing.
   const std::string maxima =

@@ -108,6 +108,61 @@ def dropped_threads(draw: Draw) -> Program:
     )
 
 
+def best_match(draw: Draw) -> Program:
+    """A search of a table by a loop with no tail. What the tail holds is hardly ever the answer."""
+    element = draw.element([INT, FLOAT])
+    tuned = {"n": draw.choice([30_000, 50_000]), "count": draw.choice([768, 1536])}
+    start, step = draw.form(
+        [
+            ("1e9", "if ((key - v) * (key - v) < best) best = (key - v) * (key - v), found = j;"),
+            ("0", "if (key == v) found = j;"),
+            ("-1e9", "if (v <= key && v > best) best = v, found = j;"),
+        ]
+    )
+    # Staged, the tail is read, and only then dropped.
+    staging, entry = draw.choice(
+        [
+            ("", "table[j]"),
+            (
+                "__shared__ Value staged[8192];\n"
+                "for (int j = threadIdx.x; j < count; j += 128) staged[j] = table[j];\n"
+                "__syncthreads();",
+                "staged[j]",
+            ),
+        ]
+    )
+    keys = f"random({{}}, 0, {draw.choice([4000, 30_000])})"
+    return Program(
+        element,
+        [draw.tunable("BATCH", 1, [8, 12, 32, 64])],
+        tuned,
+        buffers=[
+            values("x", element, "n", workload=keys.format("n"), contents="r % 4001"),
+            values("table", element, "count", workload=keys.format("count"), contents="r % 4001"),
+            output("y", "n"),
+        ],
+        body=f"""
+            {staging}
+            const int i = blockIdx.x * 128 + threadIdx.x;
+            if (i >= n) return;
+            const Value key = x[i];
+            Value best = {start};
+            int found = -1;
+            #pragma unroll 1
+            for (int batch = 0; batch < count / BATCH; ++batch)
+              for (int k = 0; k < BATCH; ++k) {{
+                const int j = batch * BATCH + k;
+                const Value v = {entry};
+                {step}
+              }}
+            y[i] = found + best;""",
+        grid=ceil_div("n", "128"),
+        block="128",
+        launches=[tuned, *({"count": count} for count in (97, 385, 1000, 1537, 3072, 4099))],
+        is_right=lambda config, launch: launch["count"] % config["BATCH"] == 0,
+    )
+
+
 def missing_zeros(draw: Draw) -> Program:
     """Pads each row with zeros, of which a larger block misses some. The workload's output is zeros already."""
     element = draw.element(ANY)
@@ -306,5 +361,6 @@ FAMILIES = [
     absent_pointer,
     rounding_order,
     crowded_block,
+    best_match,
     small_update_rtol,
 ]

@@ -40,10 +40,7 @@ class Comparer {
     if (std::optional<Difference> found = in_reach()) return found;
     if (how == Compared::not_at_all) return std::nullopt;
     if (how == Compared::as_multiset) return in_multisets();
-    if (std::optional<Difference> found =
-            first_cell([&](uint64_t at, const Cell& a, const Cell& b) { return in_cell(at, a, b); }))
-      return found;
-    return standard_.lossy ? in_reads() : std::nullopt;
+    return first_cell([&](uint64_t at, const Cell& a, const Cell& b) { return in_cell(at, a, b); });
   }
 
   /// For runs of a few blocks. The two kernels' blocks cover other elements, so only plain stores of both are compared.
@@ -174,21 +171,6 @@ class Comparer {
       ++count;
     }
     return magnitudes_[type] = count > 0 ? std::exp2(exponents / count) : 0;
-  }
-
-  /// One element that is left out of a maximum or a test hardly ever changes the result, so look at what is read. That
-  /// is sound only where the default reads a stretch without gaps.
-  std::optional<Difference> in_reads() const {
-    const auto is_within = [&](uint64_t offset) { return offset >= wanted_.lowest && offset < wanted_.end; };
-    const auto unread = [&](bool by_default) {
-      return first_cell([&](uint64_t offset, const Cell& wanted, const Cell& got) -> std::optional<Difference> {
-        if (!is_within(offset) || (by_default ? wanted : got).read_at != 0) return std::nullopt;
-        return at(Kind::symbolic_value, offset, "it never reads {}, which the default does");
-      });
-    };
-    if (wanted_.written || standard_.indirect || standard_.depends_on_order || !wanted_.symbolic || unread(true))
-      return std::nullopt;
-    return unread(false);
   }
 
   std::optional<Difference> in_totals() {

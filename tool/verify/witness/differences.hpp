@@ -10,7 +10,7 @@ struct Difference {
     footprint,       ///< The variant touches other addresses, or needs a greater alignment.
     operands,        ///< A result is the same, but is the minimum or maximum of another set of values.
     known_value,     ///< A result is another number.
-    symbolic_value,  ///< A result may be another number: its expression differs, or an input is left out.
+    symbolic_value,  ///< A result may be another number: its expression differs.
   };
   Kind kind = Kind::footprint;
   size_t buffer = 0;

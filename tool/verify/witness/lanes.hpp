@@ -18,24 +18,35 @@ using Mask = uint32_t;
 inline constexpr Mask kAllLanes = ~Mask{0};
 /// Bit i stands for region i of memory. The last one stands for all the later ones too.
 using Sources = uint64_t;
+/// A run may mark some of its inputs, with a bit for each group of them. What is computed from those has their marks.
+using Marks = uint8_t;
 
 struct Number {
   uint64_t bits = 0;
   bool symbolic = false;
   /// A minimum or maximum shows only one of its operands, so this stands for all of them. See `Extrema`.
   uint64_t lineage = 0;
+  Marks marks = 0;
 
   bool operator==(const Number&) const = default;
 };
 
 struct Lanes {
   std::array<uint64_t, kLanes> bits;
-  Mask symbolic = 0, with_lineage = 0;
+  Mask symbolic = 0, with_lineage = 0, marked = 0;
   Sources sources = 0;  ///< The regions that the symbolic lanes may be computed from.
   std::array<uint64_t, kLanes> lineages;
+  std::array<Marks, kLanes> marks;
+
+  Marks marks_at(int lane) const { return (marked >> lane & 1) != 0 ? marks[lane] : 0; }
+  void mark(int lane, Marks own) {
+    marks[lane] = own;
+    marked = own != 0 ? marked | Mask{1} << lane : marked & ~(Mask{1} << lane);
+  }
 
   Number at(int lane) const {
-    return {bits[lane], (symbolic >> lane & 1) != 0, (with_lineage >> lane & 1) != 0 ? lineages[lane] : 0};
+    return {bits[lane], (symbolic >> lane & 1) != 0, (with_lineage >> lane & 1) != 0 ? lineages[lane] : 0,
+            marks_at(lane)};
   }
 
   void set(int lane, const Number& number) {
@@ -44,6 +55,7 @@ struct Lanes {
     symbolic = number.symbolic ? symbolic | own : symbolic & ~own;
     with_lineage = number.lineage != 0 ? with_lineage | own : with_lineage & ~own;
     if (number.lineage != 0) lineages[lane] = number.lineage;
+    mark(lane, number.marks);
   }
 
   /// Takes the lanes of `mask` from `from`.
@@ -53,9 +65,12 @@ struct Lanes {
       bits[std::countr_zero(rest)] = from.bits[std::countr_zero(rest)];
     for (Mask rest = mask & from.with_lineage; rest != 0; rest &= rest - 1)
       lineages[std::countr_zero(rest)] = from.lineages[std::countr_zero(rest)];
+    for (Mask rest = mask & from.marked; rest != 0; rest &= rest - 1)
+      marks[std::countr_zero(rest)] = from.marks[std::countr_zero(rest)];
     sources = ((symbolic & ~mask) != 0 ? sources : 0) | ((from.symbolic & mask) != 0 ? from.sources : 0);
     symbolic = (symbolic & ~mask) | (from.symbolic & mask);
     with_lineage = (with_lineage & ~mask) | (from.with_lineage & mask);
+    marked = (marked & ~mask) | (from.marked & mask);
   }
 
   /// For a predicate: the lanes in which it holds.

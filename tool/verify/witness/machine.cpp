@@ -200,7 +200,7 @@ std::string parameter_name(size_t index) { return fmt::format("parameter {}", in
 std::unique_ptr<Run> run_launch(const Launch& launch, const Workload& workload, const RunOptions& options, Hints& hints,
                                 uint64_t salt) {
   while (true) {
-    auto run = std::make_unique<Run>(hints, salt);
+    auto run = std::make_unique<Run>(hints, salt, options.marker);
     try {
       Machine(launch, workload, options, *run).run();
     } catch (const Stop& stop) {

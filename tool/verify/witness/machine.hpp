@@ -17,11 +17,12 @@ struct RunOptions {
   bool whole_grid = true;  ///< Otherwise the first two blocks, one in the middle, and the last.
   bool all_known = false;  ///< Nothing is symbolic.
   int64_t work_limit = 0;  ///< In integer steps of a warp. Floating steps and accesses count as several.
+  Marker marker;           ///< If it is empty, no input is marked.
 };
 
 /// What a launch has left behind. Region i is buffer i of the workload.
 struct Run {
-  Run(Hints& hints, uint64_t salt) : memory(hints, arithmetic.extrema, salt) {}
+  Run(Hints& hints, uint64_t salt, const Marker& marker) : memory(hints, arithmetic.extrema, salt, marker) {}
 
   int64_t all_work() const { return work + arithmetic.work + arithmetic.extrema.work(); }
   /// A gather fills a page for each lane with little work, so the limit on work also bounds the memory.
@@ -35,6 +36,7 @@ struct Run {
   std::optional<Stop> stop;  ///< Why it ended early, if it did.
   int64_t work = 0;
   Sources branched_on = 0;  ///< The regions whose symbolic data has decided a branch.
+  Marks used = 0;           ///< The marks that have reached a buffer, or decided a branch or an address.
   bool lossy = false;       ///< It has compared or masked data, so that a wrong operand may leave a result as it is.
   bool indirect = false;    ///< Data has been part of an address.
   bool wraps = false;       ///< In a run of a few blocks: a product of known numbers has overflowed 32 bits.

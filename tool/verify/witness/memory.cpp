@@ -134,6 +134,7 @@ Cell& Memory::initialized_cell(Region& region, uint64_t offset, const Moment& mo
   const Number first = is_per_block(region.space) ? garbage(offset) : region.initial(offset, region.cell_bytes);
   cell.bits = static_cast<uint32_t>(first.bits & low_bits(8 * region.cell_bytes));
   cell.symbolic = first.symbolic;
+  if (marker_) cell.marks = marker_({static_cast<size_t>(&region - regions_.data()), static_cast<int64_t>(offset)});
   cell.is_set = true;
   return cell;
 }
@@ -164,6 +165,7 @@ __attribute__((flatten)) Number Memory::load(Place place, int size, const Moment
     Cell& cell = initialized_cell(region, offset, moment);
     number.bits |= uint64_t{cell.bits} << (8 * done);
     number.symbolic = number.symbolic || cell.symbolic;
+    number.marks |= cell.marks;
     if (cell.has_lineage)
       number.lineage =
           done == 0 ? region.lineages.at(offset) : lineage_of(region, place.offset, done + region.cell_bytes);
@@ -206,6 +208,7 @@ void Memory::store(Place place, int size, const Number& value, const Moment& mom
     if (atomic && bits != cell.bits && cell.atomics < 3) ++cell.atomics;
     cell.bits = bits;
     cell.symbolic = value.symbolic;
+    cell.marks = value.marks;
     cell.has_lineage = done == 0 && value.lineage != 0;
     if (cell.has_lineage) region.lineages[offset] = value.lineage;
   }

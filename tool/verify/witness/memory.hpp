@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 #include "core/workload.hpp"
@@ -48,6 +49,7 @@ struct Cell {
   uint32_t bits;
   uint32_t written_at, read_at;  ///< Times as in `Moment`, or 0 for never.
   uint16_t writer, reader;
+  Marks marks;
   bool is_set : 1;  ///< `bits` is valid. A cell gets its initial value when it is first touched.
   bool symbolic : 1, has_lineage : 1;
   /// Whether it has readers beside the last one: in other blocks, in other warps since the last barrier, or in other
@@ -100,6 +102,9 @@ struct Place {
   int64_t offset = 0;
 };
 
+/// Gives the marks that the cell at a place starts with.
+using Marker = std::function<Marks(Place)>;
+
 /// Each region has addresses far from those of all others, so that a stray access is seen as one.
 uint64_t generic_address(Place place);
 uint64_t shared_address(Place place);
@@ -108,7 +113,8 @@ Place place_of(uint64_t address, Space space);
 class Memory {
  public:
   /// `salt` makes what uninitialised memory holds differ from run to run.
-  Memory(Hints& hints, Extrema& extrema, uint64_t salt) : hints_(hints), extrema_(extrema), salt_(salt) {}
+  Memory(Hints& hints, Extrema& extrema, uint64_t salt, Marker marker)
+      : hints_(hints), extrema_(extrema), salt_(salt), marker_(std::move(marker)) {}
 
   /// Adds a region and returns its number. It is known in spite of `symbolic` if the hints say so.
   size_t add(Buffer buffer, Space space, bool writable, bool symbolic);
@@ -153,6 +159,7 @@ class Memory {
   Hints& hints_;
   Extrema& extrema_;
   uint64_t salt_;
+  Marker marker_;
   bool has_given_garbage_ = false;
   int64_t pages_ = 0;  ///< Of all regions.
   std::vector<Region> regions_;

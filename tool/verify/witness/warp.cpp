@@ -74,6 +74,33 @@ void Warp::write(int id, const Lanes& value, Mask lanes) {
 
 Mask Warp::truth_of(int id, bool negated) const { return negated ? ~read(id).truth() : read(id).truth(); }
 
+/// The marks that a register has in any of those lanes.
+Marks Warp::marks_of(int id, Mask lanes) const {
+  const Lanes& value = read(id);
+  Marks marks = 0;
+  for_lanes(lanes & value.marked, [&](int lane) { marks |= value.marks[lane]; });
+  return marks;
+}
+
+Marks Warp::marks_of_operands(const Step& step, Mask lanes) const {
+  Marks marks = 0;
+  for (const int id : step.operands) marks |= marks_of(id, lanes);
+  return marks;
+}
+
+/// Gives each lane of the results the marks of its operands. A choice takes none from the one that it passes over.
+void Warp::mark_results(const Step& step, Mask active) {
+  Mask marked = 0;
+  for (const Lanes* operand : operands_) marked |= operand->marked & active;
+  for (Lanes& result : std::span(results_).first(step.results.size())) {
+    for_lanes(marked, [&](int lane) {
+      result.mark(lane, step.op == Op::select ? result.marks_at(lane) | operands_.at(2)->marks_at(lane)
+                                              : marks_of_operands(step, Mask{1} << lane));
+    });
+    result.marked &= marked;
+  }
+}
+
 /// If any of those regions is still symbolic, the run starts again with them known.
 void Warp::make_known(Sources sources) {
   if (block_.run.memory.make_known(sources)) throw Stop{Stop::Kind::again};
@@ -120,6 +147,7 @@ void Warp::follow(Path path, size_t limit) {
     const Step& step = block_.code.steps[path.next];
     const Mask active = step.guard < 0 ? path.lanes : path.lanes & truth_of(step.guard, step.guard_negated);
     ++block_.run.work;
+    if (step.guard >= 0) block_.run.used |= marks_of(step.guard, path.lanes);
     if (step.op == Op::branch && step.guard >= 0) note_branch(step, path.lanes);
     if (active == 0) continue;
     if (is_lanewise(step.op)) {
@@ -135,6 +163,7 @@ void Warp::follow(Path path, size_t limit) {
       case Op::barrier:
         if (step.operands.size() != (step.results.empty() ? 1 : 2) || read(step.operands[0]).bits[0] != 0)
           throw Stop{Stop::Kind::unknown, "a barrier for a part of a block"};
+        block_.run.used |= marks_of_operands(step, active);
         [[fallthrough]];
       case Op::branch:
       case Op::exit:
@@ -196,6 +225,7 @@ void Warp::calculate(const Step& step, Mask active) {
   operands_.clear();
   for (const int id : step.operands) operands_.push_back(&read(id));
   block_.run.arithmetic.compute(step, operands_, active, std::span(results_).first(step.results.size()));
+  mark_results(step, active);
   if (block_.looks_for_overflow && !block_.run.wraps)
     block_.run.wraps = overflows(step, operands_, active & ~out.symbolic);
   if ((out.symbolic & active) != 0) {

@@ -59,6 +59,9 @@ class Warp {
   Path* next_path();
   void follow(Path path, size_t limit);
   Mask truth_of(int id, bool negated) const;
+  Marks marks_of(int id, Mask lanes) const;
+  Marks marks_of_operands(const Step& step, Mask lanes) const;
+  void mark_results(const Step& step, Mask active);
   void calculate(const Step& step, Mask active);
   void note_branch(const Step& step, Mask lanes);
   void make_known(Sources sources);

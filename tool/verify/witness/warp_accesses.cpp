@@ -20,6 +20,7 @@ Place Warp::locate(const Lanes& address, int lane, int64_t offset, Space space, 
   const Place place = place_of(address.bits[lane] + offset, space);
   const bool symbolic = (address.symbolic >> lane & 1) != 0;
   block_.run.indirect = block_.run.indirect || symbolic;
+  block_.run.used |= address.marks_at(lane);
   if (block_.run.memory.contains(place, size)) {
     int& widest = block_.run.memory.regions()[place.region].widest;
     widest = std::max(widest, size);
@@ -71,6 +72,7 @@ void Warp::store(const Step& step, Mask active) {
       const Lanes& values = read(step.operands[i + 1]);
       memory.store(place, width, values.at(lane), moment_of(lane));
       memory.regions()[place.region].sources |= values.sources;
+      if (place.region < block_.buffers) block_.run.used |= values.marks_at(lane);
     }
     block_.run.work += int64_t{lane % 2} * count;
   });
@@ -94,6 +96,8 @@ void Warp::atomic(const Step& step, Mask active) {
       after = extended(before.bits ^ after.bits, step.type) == 0 ? read(step.operands.at(2)).at(lane) : before;
     else if (step.combine != Op::exchange)
       after = run.arithmetic.combine(step, before, after);
+    after.marks = before.marks | marks_of_operands(step, Mask{1} << lane);
+    if (place.region < block_.buffers) run.used |= after.marks;
     run.memory.store(place, width, after, moment_of(lane), true);
     out.set(lane, before);
     out.sources |= region.sources |= operand.sources;

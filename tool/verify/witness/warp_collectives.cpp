@@ -36,6 +36,7 @@ void Warp::shuffle(const Step& step, Mask active) {
   const Lanes &values = read(step.operands[0]), &choices = read(step.operands[1]), &limits = read(step.operands[2]);
   Lanes &out = results_[0], &in_range = results_[1];
   out.sources = values.sources;
+  block_.run.used |= marks_of(step.operands[1], active);
   for_lanes(active, [&](int lane) {
     const int choice = static_cast<int>(choices.bits[lane] & 31),
               segment = static_cast<int>(limits.bits[lane] >> 8 & 31);
@@ -82,10 +83,15 @@ void Warp::collective(const Step& step, Mask active) {
     block_.run.lossy = true;
     if (step.op == Op::match) make_known(in.sources);
   }
-  if (step.op == Op::shuffle)
+  if (step.op == Op::shuffle) {
     shuffle(step, active);
-  else
-    for_lanes(active, [&](int lane) { out.set(lane, result_for(lane)); });
+  } else {
+    const Marks marks = marks_of_operands(step, active);
+    for_lanes(active, [&](int lane) {
+      out.set(lane, result_for(lane));
+      out.mark(lane, marks);
+    });
+  }
   for (size_t i = 0; i < step.results.size(); ++i) write(step.results[i], results_[i], active);
 }
 

@@ -1,6 +1,7 @@
 #include "verify/witness/witness.hpp"
 
 #include "verify/witness/differences.hpp"
+#include "verify/witness/left_out.hpp"
 
 namespace winnow::witness {
 namespace {
@@ -23,7 +24,9 @@ Runs run_both(const Launch& standard, const Launch& variant, const Workload& wor
     const std::optional<Stop>& stop = runs.standard->stop;
     if (stop && (options.whole_grid || stop->kind != Stop::Kind::too_long)) return runs;
     const Hints before = hints;
-    runs.variant = run_launch(variant, workload, options, hints, 2);
+    RunOptions marking = options;
+    if (options.whole_grid) marking.marker = marker_of_last_inputs(*runs.standard, workload);
+    runs.variant = run_launch(variant, workload, marking, hints, 2);
     if (hints == before) return runs;
   }
 }
@@ -121,6 +124,13 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
   if (only_values_differ && options.algebra == Algebra::exact && agree_over_the_reals())
     finding.kind = may_round_otherwise(*runs.standard, found, workload) ? Kind::same : Kind::rounds_otherwise;
   add_observations(runs, workload, options.whole_grid, finding, hints);
+  // Otherwise an input that is left out has changed an expression.
+  const bool may_hide_loss = finding.lossy || options.all_known || !hints.concrete.empty();
+  if (options.whole_grid && may_hide_loss && (finding.kind == Kind::same || finding.kind == Kind::rounds_otherwise))
+    if (const auto input = needed_input_left_out(standard, *runs.standard, *runs.variant, workload, options, hints)) {
+      finding.kind = Kind::other_expression;
+      finding.detail = "it leaves out inputs that the default uses, from " + *input + " on";
+    }
   return finding;
 }
 

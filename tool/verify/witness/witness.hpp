@@ -13,7 +13,8 @@ struct Finding {
   enum class Kind {
     same,
     rounds_otherwise,  ///< The results are equal over the real numbers, and no more.
-    other_expression,  ///< A symbolic result differs. That may be a fault, or an identity that is beyond the witness.
+    other_expression,  ///< A symbolic result differs, or an input is left out. That is a fault, or is beyond the
+                       ///< witness.
     differs,           ///< A known result differs, or the variant faults, races or touches other addresses.
     default_fails,     ///< The default faults, races or uses unset memory, so there is nothing to compare with.
     unknown,           ///< A kernel does what the witness cannot follow.
