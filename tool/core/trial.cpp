@@ -53,7 +53,7 @@ std::vector<Trial> repeat_in_turns(std::span<const Config> configs, int rounds,
       times[i].push_back(trial.time_ms);
       const Summary summary = summarize(times[i]);
       trial.config = configs[i];
-      trial.time_ms = trial.ok() ? summary.median : 0;
+      trial.time_ms = trial.ok() ? summary.value : 0;
       trial.noise_ms = summary.error;
     }
   return trials;

@@ -89,8 +89,7 @@ std::vector<worker::Outcome> GpuSession::run(const SettingPtr& setting, worker::
     for (const size_t i : pending) request.launches.push_back(launches[i]);
     if (const worker::Outcome reference = establish(setting); reference.status != Status::ok)
       return {launches.size(), reference};
-    request.deadline_seconds =
-        std::max(kLeastHungSeconds, kHungFactor * summarize(reference_.samples_ms).median / 1000);
+    request.deadline_seconds = std::max(kLeastHungSeconds, kHungFactor * summarize(reference_.samples_ms).value / 1000);
     const worker::Reply reply = ask(request, kStartSeconds + kMostLaunches * request.deadline_seconds);
     if (reply.outcomes.empty()) fail_environment("the worker failed: " + reply.error);
     // Of a spent worker's outcomes only the last is final: that of the launch to blame.

@@ -88,7 +88,7 @@ class Calibration {
             .front();
     if (outcome.status != Status::ok)
       fail_environment(fmt::format("benchmark {} failed: {}", benchmark.kernel, outcome.detail));
-    return 1e6 * summarize(outcome.samples_ms).median;
+    return 1e6 * summarize(outcome.samples_ms).value;
   }
 
   /// The nanoseconds of one repetition. It is the difference of two runs, so that the cost of the launch cancels.

@@ -73,7 +73,7 @@ verify::GpuFinding Confirmer::probe(const Config& config, const Workload& worklo
   if (reference.status == Status::launch_failed || reference.status == Status::timed_out)
     return {Kind::no_room, reference.detail};
   if (reference.status != Status::ok) return {Kind::default_fails, reference.detail};
-  const double seconds = summarize(reference.samples_ms).median / 1000;
+  const double seconds = summarize(reference.samples_ms).value / 1000;
   if (default_seconds_ == 0) default_seconds_ = seconds;
   return {.kind = last.status == Status::ok ? Kind::same : Kind::differs,
           .detail = last.detail,

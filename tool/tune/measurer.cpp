@@ -21,16 +21,16 @@ bool may_be_fault_of_machine(Status status) {
 }
 
 Trial trial_of(const Config& config, Fidelity fidelity, const worker::Outcome& outcome) {
-  const Summary summary = summarize(outcome.samples_ms);
+  const Summary summary = summarize_launches(outcome.samples_ms);
   std::vector<Measurement> measurements;
   if (!outcome.samples_mj.empty()) {
     const Summary energy = summarize(outcome.samples_mj);
-    measurements = {{kEnergy, energy.median, "mJ"}, {kEnergyError, energy.error, "mJ"}};
+    measurements = {{kEnergy, energy.value, "mJ"}, {kEnergyError, energy.error, "mJ"}};
   }
   return {.config = config,
           .fidelity = fidelity,
           .status = outcome.status,
-          .time_ms = summary.median,
+          .time_ms = summary.value,
           .noise_ms = summary.error,
           .verified = outcome.status == Status::ok,
           .detail = outcome.detail,

@@ -34,7 +34,7 @@ class Measurer : public Evaluator {
   std::future<void> started_;
 };
 
-/// Turns a worker's answer into a trial, whose time is the median of the samples.
+/// Turns a worker's answer into a trial, whose time is the mean of the middle half of the samples.
 Trial trial_of(const Config& config, Fidelity fidelity, const worker::Outcome& outcome);
 
 /// What a worker needs before it can check variants: `workload`, and the launch that makes the outputs to compare with.

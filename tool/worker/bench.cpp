@@ -163,14 +163,14 @@ std::vector<double> Bench::warm_up(const Loaded& kernel, const Run& request) {
   constexpr int kFirstBatch = 3;
   std::vector<double> samples = time_batch(kernel, request, kFirstBatch);
   for (int i = 0; i < kMostWarmUps && !has_enough(samples, request.hopeless_ms); ++i) {
-    const double earlier = summarize(samples).median;
+    const double earlier = summarize(samples).value;
     samples = time_batch(kernel, request, kBatch);
-    if (has_settled(earlier, summarize(samples).median)) break;
+    if (has_settled(earlier, summarize(samples).value)) break;
   }
   return samples;
 }
 
-// A single kernel stops as soon as its median is precise enough. Several take turns, batch by batch, until each has all
+// A single kernel stops as soon as its time is precise enough. Several take turns, batch by batch, until each has all
 // the samples that are asked for.
 void Bench::measure_times(const Kernels& kernels, const Run& request, std::vector<Outcome>& outcomes) {
   const auto for_each_good = [&](const auto& visit) {
@@ -216,7 +216,7 @@ void Bench::measure_energy(const Kernels& kernels, const Run& request, std::vect
       Outcome& outcome = outcomes[current_];
       if (outcome.status != Status::ok) continue;
       const auto count =
-          static_cast<int>(std::clamp<double>(kRoundMs / summarize(outcome.samples_ms).median, 1, kMostInRound));
+          static_cast<int>(std::clamp<double>(kRoundMs / summarize(outcome.samples_ms).value, 1, kMostInRound));
       outcome.samples_mj.push_back(millijoules_of(kernels[current_], count, true) - of_reset);
     }
   }
