@@ -195,11 +195,34 @@ TEST_CASE("a Gaussian process is sure near its data and unsure far from it") {
 }
 
 TEST_CASE("timing stops when it is precise, or hopeless") {
-  CHECK(summarize(std::vector{1.0, 1.0, 9.0, 1.0, 1.0}).median == 1);
+  CHECK(summarize(std::vector{1.0, 1.0, 9.0, 1.0, 1.0}).value == 1);
+  CHECK(summarize_launches(std::vector{1.0, 1.0, 9.0, 1.0, 1.0}).value == 1);
+  CHECK_FALSE(has_enough(std::vector(5, 0.0035), 0));
   CHECK(has_enough(std::vector{1.0, 1.001, 1.0, 0.999, 1.0}, 0));
   CHECK_FALSE(has_enough(std::vector{1.0, 1.2, 0.8, 1.1, 0.9}, 0));
   CHECK(has_enough(std::vector{3.0, 4.0, 5.0}, 2));
   CHECK_FALSE(has_settled(1.1, 1.0));
+}
+
+TEST_CASE("short launches are told apart by less than a step of the timer, with an error that fits") {
+  constexpr double kStep = 0.2;
+  constexpr int kRounds = 400;
+  Random random(1);
+  const auto timed = [&](double time) {
+    std::vector<double> samples(25);
+    for (double& sample : samples) sample = kStep * std::floor(time / kStep + draw_real(random));
+    return summarize_launches(samples);
+  };
+  double gap = 0, squares = 0, errors = 0;
+  for (int round = 0; round < kRounds; ++round) {
+    gap += timed(3.53).value - timed(3.51).value;
+    const Summary halfway = timed(3.5);
+    squares += std::pow(halfway.value - 3.5, 2);
+    errors += halfway.error;
+  }
+  CHECK(gap > 0);
+  CHECK(std::sqrt(squares / kRounds) < kStep / 4);
+  CHECK(errors / kRounds / std::sqrt(squares / kRounds) == doctest::Approx(1).epsilon(0.15));
 }
 
 TEST_CASE("under a tolerance a NaN matches only a NaN, and an update in place is judged by its own size") {
@@ -300,6 +323,15 @@ TEST_CASE("a configuration that is best only between the anchors is found, altho
   CHECK(ranges.choices()[14] == Config{1});
   CHECK(ranges.choices()[3] == Config{0});
   CHECK(timings < 4 * sizes.size());
+}
+
+TEST_CASE("a narrow win at one sampled size counts for less than losses on both sides of it") {
+  SizeRanges ranges({{10}, {11}, {12}}, {0});
+  for (size_t size = 0; size < 3; ++size)
+    ranges.tell(size, std::vector<Trial>{{{0}, Fidelity::predicted, Status::ok, 2},
+                                         {{1}, Fidelity::predicted, Status::ok, 1},
+                                         {{2}, Fidelity::predicted, Status::ok, size == 1 ? 0.97 : 1.15}});
+  CHECK(ranges.choices() == std::vector<Config>(3, {1}));
 }
 
 TEST_CASE("a search that may stop does so once its model has proved right, and otherwise spends its budget") {

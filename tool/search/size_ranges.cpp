@@ -16,6 +16,9 @@ constexpr double kWorthVariant = 0.02;
 constexpr double kWorthChange = 0.01;
 /// A prediction may be too slow by this share, if the configuration was not timed within this many doublings.
 constexpr double kDoubtOfModel = 0.15, kDoublingsToForget = 3;
+/// An entry serves the sizes up to halfway to the next ones. With times taken as linear in between, the next ones
+/// together have this weight in its mean.
+constexpr double kWeightOfAdjacent = 0.25;
 /// At each size, at most this many configurations are timed beside the variants.
 constexpr size_t kMostChallengers = 6;
 
@@ -24,7 +27,15 @@ double volume_of(const Point& size) { return std::reduce(size.begin(), size.end(
 }  // namespace
 
 SizeRanges::SizeRanges(std::vector<Point> sizes, Config fallback)
-    : sizes_(std::move(sizes)), fallback_(std::move(fallback)), predicted_(sizes_.size()), errors_(sizes_.size()) {}
+    : sizes_(std::move(sizes)),
+      adjacent_(sizes_.size()),
+      fallback_(std::move(fallback)),
+      predicted_(sizes_.size()),
+      errors_(sizes_.size()) {
+  for (size_t size = 0; size < sizes_.size(); ++size)
+    for (size_t other = 0; other < sizes_.size(); ++other)
+      if (other != size && are_adjacent(size, other)) adjacent_[size].push_back(other);
+}
 
 /// The distance by which a launch picks its entry: the sum, over the scalars, of the doublings between the two sizes.
 double SizeRanges::distance(size_t a, size_t b) const {
@@ -87,10 +98,22 @@ double SizeRanges::expected(size_t size, const Config& config) const {
   return prediction->second + (weights > 0 ? sum / weights : 0);
 }
 
+/// The mean time over the sizes that an entry at `size` would serve, scaled to that size by the fallback's times. A
+/// narrow win at one size is often the luck of a full last wave, which its neighbourhood does not share.
+double SizeRanges::expected_around(size_t size, const Config& config) const {
+  const double own = expected(size, config), standard = expected(size, fallback_);
+  double mean = own;
+  for (const size_t other : adjacent_[size])
+    if (const double scaled = expected(other, config) - expected(other, fallback_) + standard;
+        std::isfinite(scaled - own))
+      mean += kWeightOfAdjacent * (scaled - own) / static_cast<double>(adjacent_[size].size());
+  return mean;
+}
+
 std::vector<double> SizeRanges::least_expected(std::span<const Config> configs) const {
   std::vector<double> least(sizes_.size(), HUGE_VAL);
   for (size_t size = 0; size < sizes_.size(); ++size)
-    for (const Config& config : configs) least[size] = std::min(least[size], expected(size, config));
+    for (const Config& config : configs) least[size] = std::min(least[size], expected_around(size, config));
   return least;
 }
 
@@ -114,7 +137,7 @@ std::vector<Config> SizeRanges::variants() const {
     for (const Config& config : others) {
       double in_all = 0, at_most = 0;
       for (size_t size = 0; size < sizes_.size(); ++size) {
-        const double time = expected(size, config), gain = time < so_far[size] ? so_far[size] - time : 0;
+        const double time = expected_around(size, config), gain = time < so_far[size] ? so_far[size] - time : 0;
         in_all += gain;
         at_most = std::max(at_most, gain);
       }
@@ -137,8 +160,8 @@ double SizeRanges::doubt(size_t size, const Config& config) const {
 std::vector<Config> SizeRanges::contenders(size_t size) const {
   std::vector<Config> chosen = variants();
   const double to_beat = least_expected(chosen)[size];
-  const auto hope = [&](const Config& config) { return expected(size, config) - doubt(size, config); };
-  std::erase_if(chosen, [&](const Config& config) { return expected(size, config) > to_beat + kDoubtOfModel; });
+  const auto hope = [&](const Config& config) { return expected_around(size, config) - doubt(size, config); };
+  std::erase_if(chosen, [&](const Config& config) { return expected_around(size, config) > to_beat + kDoubtOfModel; });
   std::multimap<double, Config> by_hope;
   for (const auto& [config, time] : predicted_[size])
     if (hope(config) < to_beat - kWorthVariant && std::ranges::count(chosen, config) == 0)
@@ -155,7 +178,7 @@ std::vector<Config> SizeRanges::choices() const {
   std::vector<Config> chosen;
   for (size_t size = 0; size < sizes_.size(); ++size) {
     const auto is_near_best = [&](const Config& config) {
-      return expected(size, config) <= least[size] + kWorthChange;
+      return expected_around(size, config) <= least[size] + kWorthChange;
     };
     chosen.push_back(is_settled(size) ? settled_.at(size) : *std::ranges::find_if(usable, is_near_best));
   }
@@ -167,10 +190,9 @@ std::vector<size_t> SizeRanges::borders() const {
   const auto [smallest, largest] = std::ranges::minmax_element(sizes_, {}, volume_of);
   std::vector<size_t> needed;
   for (size_t size = 0; size < sizes_.size(); ++size) {
-    bool is_border = sizes_[size] == *smallest || sizes_[size] == *largest;
-    for (size_t other = 0; other < sizes_.size() && !is_border; ++other)
-      is_border = chosen[other] != chosen[size] && are_adjacent(size, other);
-    if (is_border) needed.push_back(size);
+    const auto differs = [&](size_t other) { return chosen[other] != chosen[size]; };
+    if (sizes_[size] == *smallest || sizes_[size] == *largest || std::ranges::any_of(adjacent_[size], differs))
+      needed.push_back(size);
   }
   return needed;
 }

@@ -2,7 +2,7 @@
 //
 // The range is sampled at a ladder of sizes. Each size has predictions for many configurations, and timings for a few,
 // which correct the predictions at the sizes around it. A launch takes the table entry of the nearest size, so the
-// table needs entries only where the choice changes.
+// table needs entries only where the choice changes, and each choice must suit the sizes halfway to the next ones too.
 #pragma once
 
 #include "core/trial.hpp"
@@ -47,11 +47,13 @@ class SizeRanges {
   double distance(size_t a, size_t b) const;
   bool are_adjacent(size_t a, size_t b) const;
   double expected(size_t size, const Config& config) const;
+  double expected_around(size_t size, const Config& config) const;
   double doubt(size_t size, const Config& config) const;
   std::vector<double> least_expected(std::span<const Config> configs) const;
   std::vector<Config> candidates() const;
 
   std::vector<Point> sizes_;
+  std::vector<std::vector<size_t>> adjacent_;  ///< For each size, those with no other in between.
   Config fallback_;
   std::vector<Times> predicted_;
   /// Measured less predicted, without the part that all configurations at that size have in common.

@@ -76,6 +76,7 @@ void Sweep::predict_everywhere(SizeRanges& ranges, const Config& base) {
 }
 
 /// Times a shortlist at the anchors, which corrects the model, and then each size's contenders, from the largest down.
+/// A second pass, upwards, gives the variants that were found late their timings at the larger sizes.
 void Sweep::time_contenders(SizeRanges& ranges, const Config& base) {
   const auto time = [&](size_t size, std::span<const Config> configs) {
     ranges.tell(size, funnels_[size]->evaluate_beyond_budget(configs, Fidelity::measured));
@@ -90,6 +91,7 @@ void Sweep::time_contenders(SizeRanges& ranges, const Config& base) {
     time(size, configs);
   }
   for (size_t size = funnels_.size(); size-- > 0;) time(size, ranges.contenders(size));
+  for (size_t size = 0; size < funnels_.size(); ++size) time(size, ranges.contenders(size));
 }
 
 /// Concludes the search at each border, and returns the results by size. A variant may be turned down there, or prove
