@@ -15,6 +15,8 @@ class CachedCompiler : public Compiler {
 
   Compiled compile(const CompileJob& job) override {
     const std::string key = hash_of({identity(), encode(job)});
+    // A thread that asks for what another is compiling waits for that.
+    const std::scoped_lock turn(mutex_for(key));
     if (std::optional<Compiled> known = decode_compiled(cache_.compilation(key).value_or(""))) return std::move(*known);
     Compiled compiled = compiler_->compile(job);
     // A crash or a deadline may be the machine's fault, so the next run tries again. So may a failure of nvcc, which
@@ -27,8 +29,15 @@ class CachedCompiler : public Compiler {
   std::string identity() const override { return compiler_->identity(); }
 
  private:
+  std::mutex& mutex_for(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    return by_key_[key];
+  }
+
   std::unique_ptr<Compiler> compiler_;
   Cache& cache_;
+  std::mutex mutex_;
+  std::map<std::string, std::mutex> by_key_;
 };
 
 }  // namespace

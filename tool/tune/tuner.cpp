@@ -115,6 +115,15 @@ Tuner::Tuner(const Settings& settings, Reporter& reporter, Cache& cache, Compile
       pool_(pool),
       done_(std::move(done)) {}
 
+std::future<void> Tuner::warm_up(const Toolkit& toolkit, const std::vector<model::Gpu>& gpus) {
+  GpuGroup* workers = gpus.empty() ? nullptr : pool_.verifier_for(gpus.front());
+  if (!workers) return {};
+  return std::async(std::launch::async, [workers, &nvrtc = compilers_.nvrtc(toolkit)] {
+    workers->establish(std::make_shared<GpuSession::Setting>(
+        GpuSession::Setting{prepared_for_worker(nvrtc, workers->device().arch, {}), {}}));
+  });
+}
+
 std::vector<Refusal> Tuner::tune(Source& source, std::span<const size_t> kernels, const std::vector<model::Gpu>& gpus,
                                  Retune retune) {
   std::vector<Refusal> refusals;

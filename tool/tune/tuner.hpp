@@ -18,6 +18,10 @@ class Tuner {
   Tuner(const Settings& settings, Reporter& reporter, Cache& cache, Compilers& compilers, GpuPool& pool,
         ResultSink done);
 
+  /// Gets a worker for the first of `gpus` ready in the background, which takes about as long as a parse. It is only a
+  /// head start: what fails here fails again, and is reported, where it is needed.
+  [[nodiscard]] std::future<void> warm_up(const Toolkit& toolkit, const std::vector<model::Gpu>& gpus);
+
   /// Tunes each of `kernels` for all its workloads on all of `gpus`, and puts the winners in the lock file. Returns
   /// the kernels that have turned out not to be tunable.
   std::vector<Refusal> tune(Source& source, std::span<const size_t> kernels, const std::vector<model::Gpu>& gpus,

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "support/parallel.hpp"
 #include "verify/hard_inputs.hpp"
 
@@ -18,7 +21,12 @@ bool is_refutation(const Finding& finding) {
 std::vector<Finding> Examiner::witness(std::span<const Probe> probes, int64_t work_limit) {
   std::vector<Finding> findings(probes.size());
   std::vector<witness::Hints> hints(probes.size(), hints_);
-  parallel_for(probes.size(), jobs_, [&](size_t i) {
+  // The largest start first, so that no thread is left with one of them when the others are done.
+  std::vector<size_t> order(probes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](size_t i) { return subject_.domain().volume(probes[i].point); });
+  parallel_for(probes.size(), jobs_, [&](size_t turn) {
+    const size_t i = order[turn];
     const Probe& probe = probes[i];
     try {
       findings[i] = subject_.compare(

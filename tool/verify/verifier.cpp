@@ -188,12 +188,15 @@ class Verifier {
     return !result.has_failed();
   }
 
+  /// The cheapest first, since a launch that cannot work in place mostly fails at any size.
   std::vector<Probe> pointer_samples() const {
     std::vector<Probe> samples;
     // Placed buffers cannot be merged or left out.
     if (subject_.is_placed()) return samples;
     for (const Point& point : spread_over(proofs(), kPointerSamples)) samples.push_back({point});
     if (!results_.at(tuned_).whole_grid) samples.push_back(sample_at(tuned_));
+    std::ranges::sort(samples, {},
+                      [&](const Probe& probe) { return std::tie(results_.at(probe.point).finding.work, probe.point); });
     return samples;
   }
 
