@@ -160,6 +160,90 @@ void run(int* y, const float* x, int n) { k<<<1, T>>>(y, x, n); })")
                   .wins());
 }
 
+TEST_CASE("a comparison that ends at the first difference needs its tail, but may take smaller steps") {
+  const auto comparing = [](const std::string& loops) {
+    return fmt::format(R"(#pragma winnow workload(n = 4096, length = 32, a = random(n * length, 0, 256))
+#pragma winnow workload(key = random(length, 0, 256), y = zeros(n))
+__global__ void k(int* y, const unsigned char* a, const unsigned char* key, int n, int length) {{
+  const int i = blockIdx.x * 64 + threadIdx.x;
+  if (i >= n) return;
+  bool same = true;
+  {} same &= a[i * length + j + u] == key[j + u];
+  y[i] = same;
+}}
+void run(int* y, const unsigned char* a, const unsigned char* key, int n, int length) {{
+  k<<<(n + 63) / 64, 64>>>(y, a, key, n, length);
+}})",
+                       loops);
+  };
+  const Verified no_tail(
+      comparing("for (int j = 0; j + T / 32 <= length && same; j += T / 32) for (int u = 0; u < T / 32; ++u)"));
+  CHECK(no_tail.runs_at({{"n", 100}, {"length", 36}}));
+  CHECK_FALSE(no_tail.runs_at({{"n", 100}, {"length", 33}}));
+  const Verified smaller_steps(comparing(
+      "for (int j = 0; j < length && same; j += 128 / T) for (int u = 0; u < 128 / T; ++u) if (j + u < length)"));
+  CHECK(smaller_steps.runs_at({{"n", 100}, {"length", 33}}));
+}
+
+TEST_CASE("a flag must be raised by any one element, whether the workload never raises it or always") {
+  const auto flagging = [](const std::string& test, const std::string& reporter) {
+    return fmt::format(
+        R"(#pragma winnow workload(n = 1 << 18, a = random(n), b = random(n), y = zeros(n), flag = zeros(1))
+__global__ void k(float* y, int* flag, const float* a, const float* b, int n) {{
+  const int i = blockIdx.x * T + threadIdx.x;
+  const float v = i < n ? a[i] - b[i] : 0;
+  if (i < n) y[i] = v;
+  if (__any_sync(~0u, {}) && {} == 0) atomicOr(flag, 1);
+}}
+void run(float* y, int* flag, const float* a, const float* b, int n) {{ k<<<(n + T - 1) / T, T>>>(y, flag, a, b, n); }})",
+        test, reporter);
+  };
+  for (const char* test : {"isnan(v)", "isinf(v)", "v * v > 1e20f", "fabsf(v) > 1e-6f"}) {
+    CAPTURE(test);
+    CHECK_FALSE(Verified(flagging(test, "threadIdx.x")).wins());
+  }
+  CHECK(Verified(flagging("isnan(v)", "threadIdx.x % 32")).runs_at({{"n", 1001}}));
+}
+
+TEST_CASE("narrow counters and sums must hold data that is the same throughout") {
+  const auto summing = [](const std::string& body) {
+    return fmt::format(R"(#pragma winnow workload(n = 1 << 12, x = random(n * 512, 0, 256), y = zeros(n))
+__global__ void k(unsigned* y, const unsigned char* x, int n) {{
+  const int i = blockIdx.x * 32 + threadIdx.x;
+  if (i >= n) return;
+  unsigned total = 0;
+  for (int first = i * 512; first < i * 512 + 512; first += 4 * T) {{ {} }}
+  y[i] = total;
+}}
+void run(unsigned* y, const unsigned char* x, int n) {{ k<<<(n + 31) / 32, 32>>>(y, x, n); }})",
+                       body);
+  };
+  const Verified counters(
+      summing("unsigned char bins[8] = {}; for (int j = 0; j < 4 * T; ++j) ++bins[x[first + j] / 32];"
+              "total += bins[0];"));
+  CHECK_FALSE(counters.wins());
+  CHECK_CONTAINS(counters.summary, "the least value throughout");
+  const Verified sums(
+      summing("unsigned short part = 0; for (int j = 0; j < 4 * T; ++j) part += x[first + j] * 3 / 4;"
+              "total += part;"));
+  CHECK_FALSE(sums.wins());
+  CHECK_CONTAINS(sums.summary, "the greatest value throughout");
+}
+
+TEST_CASE("a workload that makes the default write nothing is named, and other data still judges the variant") {
+  const auto flagging = [](const std::string& reporter) {
+    return fmt::format(R"(#pragma winnow workload(n = 1 << 18, x = random(n, 0, 1000), flag = zeros(1))
+__global__ void k(int* flag, const int* x, int n) {{
+  const int i = blockIdx.x * T + threadIdx.x;
+  if (__any_sync(~0u, i < n && x[i] < 0) && {} == 0) atomicOr(flag, 1);
+}}
+void run(int* flag, const int* x, int n) {{ k<<<(n + T - 1) / T, T>>>(flag, x, n); }})",
+                       reporter);
+  };
+  CHECK_CONTAINS(Verified(flagging("threadIdx.x % 32")).summary, "the default writes nothing");
+  CHECK_FALSE(Verified(flagging("threadIdx.x")).wins());
+}
+
 TEST_CASE("where the witness cannot follow, the envelope is the tuned point, and the summary says why") {
   const Verified tuned(elementwise("", "if (i < n && clock() != 0) y[i] = x[i];"));
   CHECK_CONTAINS(tuned.summary, "runs if n == 262144, y apart from x");

@@ -50,7 +50,7 @@ std::vector<Finding> Examiner::witness(std::span<const Probe> probes, int64_t wo
 }
 
 std::optional<std::pair<Probe, Finding>> Examiner::first_finding(std::span<const Probe> probes,
-                                                                 bool (*test)(const Finding&)) {
+                                                                 const std::function<bool(const Finding&)>& test) {
   for (size_t first = 0, count = 2; first < probes.size(); first += count, count *= 2) {
     const std::vector<Finding> findings = witness(probes.subspan(first, std::min(count, probes.size() - first)));
     if (const auto found = std::ranges::find_if(findings, test); found != findings.end())

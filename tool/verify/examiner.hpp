@@ -26,9 +26,10 @@ class Examiner {
   witness::Finding witness(const Probe& probe, int64_t work_limit = kUsualWork) {
     return witness({&probe, 1}, work_limit).front();
   }
-  /// The first probe whose finding passes `test`, with that finding. Later ones may not be run.
-  std::optional<std::pair<Probe, witness::Finding>> first_finding(std::span<const Probe> probes,
-                                                                  bool (*test)(const witness::Finding&));
+  /// The first probe whose finding passes `test`, with that finding. The findings are tested in order, and later probes
+  /// may not be run.
+  std::optional<std::pair<Probe, witness::Finding>> first_finding(
+      std::span<const Probe> probes, const std::function<bool(const witness::Finding&)>& test);
   bool has_gpu() const { return static_cast<bool>(on_gpu_); }
   /// The GPU's finding. There must be a GPU.
   GpuFinding on_gpu(const Probe& probe);

@@ -8,10 +8,14 @@
 namespace winnow::verify {
 namespace {
 
-constexpr int kOutlierRounds = 5, kFewOutliers = 4, kSpikes = 12;
+constexpr int kOutlierRounds = 5, kFewOutliers = 4, kSpikes = 12, kPlaces = 12;
 constexpr size_t kMostLiterals = 8;
 /// Large beside any usual input, and small enough for a half.
 constexpr double kSpike = 20'000;
+/// Beyond any threshold that marks an overflow, and finite as a float.
+constexpr double kHuge = 1e30;
+/// Good as an index and as a length, and unlike 0 it seldom ends a loop or switches work off.
+constexpr double kEqualValue = 1;
 
 bool holds_reals(const Layout& layout) {
   return std::ranges::all_of(layout.fields, [](const Field& field) { return is_real(field.type); });
@@ -105,6 +109,9 @@ std::set<double> turning_values(const Subject& subject, const Workload& workload
   return turns;
 }
 
+/// Zeros that the kernel writes are an output or a counter, and no input.
+bool is_input(const Buffer& buffer, bool is_written) { return !is_written || range_of(buffer) != std::pair(0.0, 0.0); }
+
 /// Collects the variations of `hard_steering_data`.
 class DataVariations {
  public:
@@ -113,7 +120,8 @@ class DataVariations {
         workload_(workload_with_all_arrays(subject, point)),
         literals_(compared_constants(subject, workload_)),
         integer_turns_(turning_values(subject, workload_, ScalarType::i32)),
-        real_turns_(turning_values(subject, workload_, ScalarType::f32)) {
+        real_turns_(turning_values(subject, workload_, ScalarType::f32)),
+        equal_(equal_data(subject)) {
     for (size_t axis = 0; axis < point.size(); ++axis)
       if (!is_real(subject.domain().axes[axis].type) && point[axis] > 1)
         sizes_.insert(static_cast<double>(point[axis]));
@@ -125,13 +133,13 @@ class DataVariations {
     for (const Slot* slot : variable_buffers(subject_, workload_)) {
       const Buffer& buffer = buffer_of(workload_, *slot);
       const auto [low, high] = range_of(buffer);
-      // Zeros that the kernel writes are an output or a counter, and no input.
-      if (hints.written.contains(buffer.name) && low == 0 && high == 0) continue;
+      if (!is_input(buffer, hints.written.contains(buffer.name))) continue;
       const bool steering = steers(subject_, *slot, workload_, hints);
       if (steering && holds_reals(buffer.layout)) vary_reals(slot->name, low, high);
       if (steering && !holds_reals(buffer.layout)) vary_integers(slot->name, buffer, low, high);
       if (!steering && !lossy) continue;
       add_rare_values(slot->name, buffer, lossy);
+      if (subject_.flow().tested.contains(slot->name)) add_single_differences(slot->name, buffer);
       add(slot->name, kTies, "many ties", true);
       all_tied.twists[slot->name] = variations_.back().twists.at(slot->name);
     }
@@ -199,8 +207,26 @@ class DataVariations {
       add(name, {i % 4 < 2 ? Twist::Kind::lone_spike : Twist::Kind::spike, 0, value, at},
           fmt::format("{} at index {}", value, at), true);
     }
-    if (reals && !workload_.tolerance.is_given())
-      add(name, {Twist::Kind::sprinkled, 0, NAN, kOneIn}, "NaN here and there", true);
+    if (workload_.tolerance.is_given()) return;
+    // The code may compare a multiple or a sum of the data, so its constants need not be what the data must pass.
+    const double huge = reals ? kHuge : std::min(greatest_value_of(buffer), 0x1p52);
+    for (const double value : {huge, -huge})
+      add(name, {Twist::Kind::sprinkled, 0, value, kOneIn}, fmt::format("{} here and there", value), reals);
+    if (!reals) return;
+    add(name, {Twist::Kind::sprinkled, 0, NAN, kOneIn}, "NaN here and there", true);
+    if (subject_.flow().literals.contains(HUGE_VAL))
+      add(name, {Twist::Kind::sprinkled, 0, HUGE_VAL, kOneIn}, "infinity here and there", true);
+  }
+
+  /// All inputs are equal but for one element of this one, as when a solver has nearly converged.
+  void add_single_differences(const std::string& name, const Buffer& buffer) {
+    if (!equal_ || equal_->twists.size() < 2) return;
+    for (int i = 0; i < kPlaces / 2; ++i) {
+      const Bits at = random_at(variations_.size(), buffer.count) % buffer.count;
+      Variation& variation = variations_.emplace_back(*equal_);
+      variation.description += fmt::format(" but for 0 at index {} in {}", at, name);
+      variation.twists[name] = {Twist::Kind::lone_spike, kEqualValue, 0, at};
+    }
   }
 
   void vary_scalar(const std::string& name, const Value& tuned) {
@@ -217,6 +243,7 @@ class DataVariations {
   Workload workload_;
   std::vector<double> literals_;
   std::set<double> integer_turns_, real_turns_;
+  std::optional<Variation> equal_;
   std::set<double> sizes_;  ///< The point's integer scalars, which may be what bounds an index.
   std::vector<Variation> variations_;
 };
@@ -298,15 +325,45 @@ std::vector<Variation> hard_numeric_inputs(const Subject& subject, const witness
   return variations;
 }
 
-std::optional<Variation> skewed_data(const Subject& subject) {
+std::vector<Variation> skewed_data(const Subject& subject) {
   const Workload workload = subject.workload_at({});
-  Variation skewed{.description = "one value throughout"};
+  Variation least{.description = "the least value throughout", .all_known = true};
+  Variation greatest{.description = "the greatest value throughout", .all_known = true};
   for (const Slot* slot : variable_buffers(subject, workload)) {
-    if (!subject.flow().steering.contains(slot->name) || subject.may_write(*slot)) continue;
-    const double least = range_of(buffer_of(workload, *slot)).first;
-    skewed.twists[slot->name] = {Twist::Kind::uniform, least, least};
+    if (subject.may_write(*slot)) continue;
+    const Buffer& buffer = buffer_of(workload, *slot);
+    const auto [low, high] = range_of(buffer);
+    if (subject.flow().steering.contains(slot->name)) least.twists[slot->name] = {Twist::Kind::uniform, low, low};
+    if (!holds_reals(buffer.layout)) greatest.twists[slot->name] = {Twist::Kind::uniform, high, high};
   }
-  return skewed.twists.empty() ? std::nullopt : std::optional(skewed);
+  std::vector<Variation> variations = {std::move(least), std::move(greatest)};
+  std::erase_if(variations, [](const Variation& variation) { return variation.twists.empty(); });
+  return variations;
+}
+
+std::optional<Variation> equal_data(const Subject& subject) {
+  if (subject.flow().tested.empty()) return std::nullopt;
+  const Workload workload = subject.workload_at({});
+  Variation equal{.description = fmt::format("{} throughout all inputs", kEqualValue), .all_known = true};
+  for (const Slot* slot : variable_buffers(subject, workload))
+    if (is_input(buffer_of(workload, *slot), subject.may_write(*slot)))
+      equal.twists[slot->name] = {Twist::Kind::uniform, kEqualValue, kEqualValue};
+  return equal;
+}
+
+std::vector<Variation> once_each(const Subject& subject, const Point& point, const Variation& sprinkled) {
+  if (sprinkled.twists.size() != 1 || sprinkled.twists.begin()->second.kind != Twist::Kind::sprinkled) return {};
+  const auto& [name, twist] = *sprinkled.twists.begin();
+  const Workload workload = subject.workload_at(point, sprinkled);
+  const size_t count = workload.buffers[workload.buffer_of.at(name)].count;
+  std::vector<Variation> variations;
+  for (int i = 0; i < kPlaces; ++i) {
+    const Bits at = i == 0 ? count - 1 : random_at(twist.seed, i) % count;
+    variations.push_back({.description = fmt::format("{} at index {} in {}", twist.high, at, name),
+                          .twists = {{name, {Twist::Kind::spike, 0, twist.high, at}}},
+                          .all_known = true});
+  }
+  return variations;
 }
 
 std::vector<Variation> hard_steering_data(const Subject& subject, const Point& point, const witness::Hints& hints,

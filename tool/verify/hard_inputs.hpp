@@ -13,9 +13,17 @@ std::vector<Variation> hard_numeric_inputs(const Subject& subject, const witness
 /// If the witness has followed the kernel, only this many of those, from the first on, are worth running on the GPU.
 inline constexpr size_t kBasicHardInputs = 3;
 
-/// Gives each input that steers the kernel one value throughout, so that a counter or a bin that it picks gets as full
-/// as it can. None if the kernel has no such input.
-std::optional<Variation> skewed_data(const Subject& subject);
+/// Inputs with one value throughout each buffer. The least, in those that steer the kernel, fills a counter or a bin as
+/// far as it can be. The greatest, in all integer inputs, does so to a sum. Each is left out if there is no such input.
+std::vector<Variation> skewed_data(const Subject& subject);
+
+/// The same value in all inputs, so that a comparison of keys or strings does not end early. None if the kernel
+/// compares no data.
+std::optional<Variation> equal_data(const Subject& subject);
+
+/// For an input with a value here and there: some inputs for `point` that have it once, each at another place. A flag
+/// that many threads raise shows the loss of none of them. For any other input, none.
+std::vector<Variation> once_each(const Subject& subject, const Point& point, const Variation& sprinkled);
 
 /// Inputs for the witness at `point`, with other values for all the data that steers the kernel. If the kernel is
 /// `lossy` (see `witness::Finding`), its other data also gets ties, single outliers, and the constants that the code

@@ -11,6 +11,7 @@ struct ProbeResult {
   witness::Finding finding;
   bool whole_grid = false;           ///< The witness has run the whole grid, and not just a few blocks.
   std::optional<GpuFinding> on_gpu;  ///< None if the GPU has not run this point.
+  Variation variation;               ///< The inputs that the witness's finding is about.
 
   /// Whether the envelope must leave the point out, be it for the variant's fault or the default's. A probe that was
   /// too large for the witness has not failed.

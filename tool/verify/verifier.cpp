@@ -6,6 +6,7 @@
 #include "core/guards.hpp"
 #include "verify/comparison.hpp"
 #include "verify/hard_inputs.hpp"
+#include "verify/other_data.hpp"
 #include "verify/pointers.hpp"
 #include "verify/probe_results.hpp"
 #include "verify/probes.hpp"
@@ -155,7 +156,7 @@ class Verifier {
       }
       require_proof(plan.base);
       if (!prove_neighbours(plan)) continue;
-      try_other_data();
+      try_other_data(proofs());
       if (!examiner_.has_gpu() || run_on_gpu(plan)) return;
     }
     give_up("the sizes at which it is right follow no rule that a guard can state");
@@ -184,8 +185,25 @@ class Verifier {
   /// Keeps the witness's finding in place of any earlier result at that point. Returns whether it has not failed.
   bool record(const Probe& probe, Finding finding) {
     ProbeResult& result = results_[probe.point];
-    result = {.finding = std::move(finding), .whole_grid = probe.whole_grid};
+    result = {.finding = std::move(finding), .whole_grid = probe.whole_grid, .variation = probe.variation};
     return !result.has_failed();
+  }
+
+  /// Records the findings of whole grids, and runs those that have passed again with equal data. A fault that only such
+  /// data shows may well be one of size, which a guard can rule out. Returns whether none has failed.
+  bool record_whole(std::span<const Probe> probes, std::vector<Finding> findings, int64_t work_limit) {
+    const std::optional<Variation> equal = equal_data(subject_);
+    bool passed = true;
+    std::vector<Probe> again;
+    for (size_t i = 0; const Probe& probe : probes) {
+      passed &= record(probe, std::move(findings[i++]));
+      if (equal && results_.at(probe.point).is_proved()) again.push_back({probe.point, *equal});
+    }
+    for (size_t i = 0; Finding& finding : examiner_.witness(again, work_limit)) {
+      const Probe& probe = again[i++];
+      if (is_refutation(finding)) passed &= record(probe, std::move(finding));
+    }
+    return passed;
   }
 
   /// The cheapest first, since a launch that cannot work in place mostly fails at any size.
@@ -231,14 +249,18 @@ class Verifier {
       else
         samples.push_back(sample_at(point));
     }
-    bool passed = true;
+    std::vector<Probe> ended;
+    std::vector<Finding> findings;
     for (size_t i = 0; Finding& finding : examiner_.witness(whole)) {
       const Probe& probe = whole[i++];
-      if (finding.kind == Kind::too_large)
+      if (finding.kind == Kind::too_large) {
         samples.push_back(sample_at(probe.point));
-      else
-        passed &= record(probe, std::move(finding));
+        continue;
+      }
+      ended.push_back(probe);
+      findings.push_back(std::move(finding));
     }
+    bool passed = record_whole(ended, std::move(findings), kSampleWork);
     for (size_t i = 0; Finding& finding : examiner_.witness(extreme, kCheapWork)) {
       const Probe& probe = extreme[i++];
       if (finding.kind == Kind::too_large)
@@ -286,7 +308,14 @@ class Verifier {
     }
     if (!proofs().empty()) return;
     if (results_.contains(base) && results_.at(base).has_failed())
-      give_up("the default fails at the smallest size that the variant allows");
+      give_up(is_refutation(results_.at(base).finding)
+                  ? "it differs even at the roundest size that is left"
+                  : "the default fails at the smallest size that the variant allows");
+    // Other data may make the default write, and so speak against the variant.
+    if (const std::vector<Point> idle = admitted_where(&ProbeResult::is_proved); !idle.empty()) {
+      try_other_data(idle);
+      give_up("at small sizes the default writes nothing, with the workload's inputs");
+    }
     give_up("no launch that it allows is small enough to run on the CPU");
   }
 
@@ -296,32 +325,23 @@ class Verifier {
     std::vector<Probe> unproved;
     for (const Point& point : plan.neighbours)
       if (!results_.contains(point) || !results_.at(point).is_proved()) unproved.push_back({point});
-    bool passed = true;
-    for (size_t i = 0; Finding& finding : examiner_.witness(unproved, Examiner::kUtmostWork / 4)) {
+    std::vector<Finding> findings = examiner_.witness(unproved, Examiner::kUtmostWork / 4);
+    for (Finding& finding : findings)
       if (finding.kind == Kind::too_large) finding = {Kind::unknown, "a size that is too large to run on the CPU"};
-      passed &= record(unproved[i++], std::move(finding));
-    }
-    return passed;
+    return record_whole(unproved, std::move(findings), Examiner::kUtmostWork / 4);
   }
 
   // Other data. No guard can look at data, so a variant that fails on any that the default takes is turned down.
 
-  /// Runs the witness with other values for the data that steers the kernel.
-  void try_other_data() {
+  /// Runs the witness with other values for the data that steers the kernel, at some of the `proved` points.
+  void try_other_data(const std::vector<Point>& proved) {
     // What was tried before still counts if the envelope has kept all of it.
     const bool all_kept = admitted(points_with_other_data_).size() == points_with_other_data_.size();
     if (!points_with_other_data_.empty() && all_kept) return;
-    const std::vector<Point> proved = proofs();
     const bool lossy =
         std::ranges::any_of(proved, [&](const Point& point) { return results_.at(point).finding.lossy; });
     points_with_other_data_ = points_for_other_data(proved);
-    std::vector<Probe> probes;
-    for (const Point& point : points_with_other_data_)
-      for (Variation& variation : hard_steering_data(subject_, point, examiner_.hints(), lossy))
-        probes.push_back({point, std::move(variation)});
-    // The variant has ended at these points with the workload's data, so one that does not now may hang.
-    const auto found =
-        examiner_.first_finding(probes, [](const Finding& one) { return is_refutation(one) || one.stops_alone; });
+    const auto found = failure_on_other_data(subject_, examiner_, points_with_other_data_, lossy);
     if (!found) return;
     const auto& [probe, finding] = *found;
     if (!finding.stops_alone) turn_down(probe, finding);
@@ -371,14 +391,13 @@ class Verifier {
   /// A counter may overflow only if much data falls on it, so the GPU runs skewed data at the tuned and the `largest`
   /// point. The witness first tells whether the default takes such data.
   void try_skewed_data(const Point& largest) {
-    const std::optional<Variation> skewed = skewed_data(subject_);
-    if (!skewed) return;
-    const Probe probe{proofs().back(), *skewed};
-    const Finding finding = examiner_.witness(probe);
-    if (is_refutation(finding)) turn_down(probe, finding);
-    if (finding.kind != Kind::same || !examiner_.has_gpu()) return;
-    if (has_tolerance() || examiner_.spread() > 0) return;
-    for (const Point& point : std::set{tuned_, largest}) run_or_turn_down({point, *skewed});
+    for (const Variation& skewed : skewed_data(subject_)) {
+      const Probe probe{proofs().back(), skewed};
+      const Finding finding = examiner_.witness(probe);
+      if (is_refutation(finding)) turn_down(probe, finding);
+      if (finding.kind != Kind::same || !examiner_.has_gpu() || has_tolerance() || examiner_.spread() > 0) continue;
+      for (const Point& point : std::set{tuned_, largest}) run_or_turn_down({point, skewed});
+    }
   }
 
   bool has_tolerance() const { return subject_.workload_at({}).tolerance.is_given(); }
@@ -505,7 +524,7 @@ class Verifier {
   /// The same, with the failure at `point` as the counter-example or the reason.
   [[noreturn]] void give_up_at(const Point& point) {
     const ProbeResult& result = results_.at(point);
-    const Probe probe{.point = point, .whole_grid = result.whole_grid};
+    const Probe probe{.point = point, .variation = result.variation, .whole_grid = result.whole_grid};
     if (result.differs_on_gpu())
       throw TurnedDown{.counter_example = result.on_gpu->detail, .rtol = result.on_gpu->rtol};
     if (is_refutation(result.finding)) turn_down(probe, result.finding);

@@ -51,6 +51,7 @@ class Machine {
     block_.work_limit = options.work_limit;
     block_.looks_for_overflow = !options.whole_grid;
     block_.buffers = workload.buffers.size();
+    run.coverage.resize(2 * launch.code->steps.size());
     run.arithmetic.algebra = options.algebra;
   }
 

@@ -20,6 +20,10 @@ struct RunOptions {
   Marker marker;           ///< If it is empty, no input is marked.
 };
 
+/// For each step of a kernel, two entries: whether it is a comparison that has failed in some lane, and one that has
+/// held.
+using Coverage = std::vector<bool>;
+
 /// What a launch has left behind. Region i is buffer i of the workload.
 struct Run {
   Run(Hints& hints, uint64_t salt, const Marker& marker) : memory(hints, arithmetic.extrema, salt, marker) {}
@@ -36,11 +40,12 @@ struct Run {
   std::optional<Stop> stop;  ///< Why it ended early, if it did.
   int64_t work = 0;
   Sources branched_on = 0;  ///< The regions whose symbolic data has decided a branch.
-  Marks used = 0;           ///< The marks that have reached a buffer, or decided a branch or an address.
-  bool lossy = false;       ///< It has compared or masked data, so that a wrong operand may leave a result as it is.
-  bool indirect = false;    ///< Data has been part of an address.
-  bool wraps = false;       ///< In a run of a few blocks: a product of known numbers has overflowed 32 bits.
-  bool contended = false;   ///< Floating atomics have added to one address in an order that changes the sum.
+  Coverage coverage;
+  Marks used = 0;          ///< The marks that have reached a buffer, or decided a branch or an address.
+  bool lossy = false;      ///< It has compared or masked data, so that a wrong operand may leave a result as it is.
+  bool indirect = false;   ///< Data has been part of an address.
+  bool wraps = false;      ///< In a run of a few blocks: a product of known numbers has overflowed 32 bits.
+  bool contended = false;  ///< Floating atomics have added to one address in an order that changes the sum.
   bool depends_on_order = false;  ///< It has used what an atomic returned, which depends on the order of the threads.
 };
 

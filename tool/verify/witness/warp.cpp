@@ -152,6 +152,7 @@ void Warp::follow(Path path, size_t limit) {
     if (active == 0) continue;
     if (is_lanewise(step.op)) {
       calculate(step, active);
+      if (step.op == Op::compare) note_coverage(path.next, active);
       continue;
     }
     if (needs_all_members(step.op) && path.state != State::released) {
@@ -208,6 +209,14 @@ void Warp::note_branch(const Step& step, Mask lanes) {
   if ((test.symbolic & lanes) == 0) return;
   block_.run.branched_on |= test.sources;
   if (++symbolic_branches_ > kMostSymbolicBranches) make_known(test.sources);
+}
+
+void Warp::note_coverage(size_t comparison, Mask active) {
+  Coverage& coverage = block_.run.coverage;
+  if (coverage[2 * comparison] && coverage[2 * comparison + 1]) return;
+  const Mask holds = results_[0].truth();
+  if ((active & ~holds) != 0) coverage[2 * comparison] = true;
+  if ((active & holds) != 0) coverage[2 * comparison + 1] = true;
 }
 
 void Warp::calculate(const Step& step, Mask active) {

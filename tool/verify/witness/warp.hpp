@@ -64,6 +64,7 @@ class Warp {
   void mark_results(const Step& step, Mask active);
   void calculate(const Step& step, Mask active);
   void note_branch(const Step& step, Mask lanes);
+  void note_coverage(size_t comparison, Mask active);
   void make_known(Sources sources);
 
   // warp_collectives.cpp

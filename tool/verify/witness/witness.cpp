@@ -80,6 +80,7 @@ void add_observations(const Runs& runs, const Workload& workload, bool whole_gri
     const auto [shorter, longer] = std::minmax(wanted.end, got.end);
     if (!whole_grid && shorter < longer - longer / 8) finding.falls_short = true;
   }
+  finding.coverage = runs.standard->coverage;
   finding.wraps_alone = runs.wraps_alone();
   finding.lossy = runs.standard->lossy || runs.variant->lossy;
   finding.work = runs.standard->all_work() + runs.variant->all_work();
@@ -127,7 +128,8 @@ Finding compare(const Launch& standard, const Launch& variant, const Workload& w
   // Otherwise an input that is left out has changed an expression.
   const bool may_hide_loss = finding.lossy || options.all_known || !hints.concrete.empty();
   if (options.whole_grid && may_hide_loss && (finding.kind == Kind::same || finding.kind == Kind::rounds_otherwise))
-    if (const auto input = needed_input_left_out(standard, *runs.standard, *runs.variant, workload, options, hints)) {
+    if (const auto input =
+            needed_input_left_out({standard, *runs.standard}, {variant, *runs.variant}, workload, options, hints)) {
       finding.kind = Kind::other_expression;
       finding.detail = "it leaves out inputs that the default uses, from " + *input + " on";
     }

@@ -29,6 +29,7 @@ struct Finding {
   bool strays = false;       ///< The variant has faulted.
   bool stops_alone = false;  ///< The default has ended with ease, and the variant could not be followed to its end.
   int64_t work = 0;          ///< What both runs took together, in the unit of `RunOptions::work_limit`.
+  Coverage coverage;         ///< Of the default's comparisons.
 };
 
 /// Runs the default, `standard`, and the variant on `workload`, and says how they compare. What the runs learn is added
