@@ -71,6 +71,7 @@ struct RegionTraffic {
   /// Stretches of consecutive addresses, and those of them that go on from the previous block's.
   double runs = 0, continued_runs = 0;
   double first_sectors = 0, first_lines = 0;  ///< Loads that the block's own earlier ones cannot serve.
+  std::vector<double> again;  ///< For each of Counts::reuse, the lines of this region that it loads. It may be empty.
   double atomic_turns = 0;
   bool float_atomics = false;
 };

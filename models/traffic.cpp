@@ -22,6 +22,10 @@ double kept_after(double capacity, double between) {
   return 1 / (1 + ratio * ratio * ratio * ratio);
 }
 
+Service no_worse_than(const Service& service, const Service& limit) {
+  return {std::min(service.missed, limit.missed), std::min(service.from_dram, limit.from_dram)};
+}
+
 /// For each axis, the share of what a block has in common with the previous one along it that is still in L2.
 std::array<double, 3> surviving_shares(const Counts& counts, const Launch& launch, double l2_bytes, double running) {
   std::array<double, 3> shares{};
@@ -94,7 +98,8 @@ class Caches {
       if (region.atomic_turns > 0) add_contention(region);
     }
     const double own_share = touched > 0 ? std::min(1.0, private_bytes / touched) : 1, runs_each = runs_per_request();
-    for (const Reuse& reuse : counts_.reuse) add_reuse(reuse, own_share, runs_each);
+    for (const RegionTraffic& region : counts_.regions) traffic_.at_worst.push_back(service_of_table(region));
+    for (size_t distance = 0; distance < counts_.reuse.size(); ++distance) add_reuse(distance, own_share, runs_each);
     add_local_memory();
     add_constants();
     for (const auto& [lines, sectors] : counts_.rewrites)
@@ -178,11 +183,40 @@ class Caches {
     return runs < requests ? runs / requests : 1;
   }
 
-  void add_reuse(const Reuse& reuse, double own_share, double runs_each) {
-    Service service = service_after(reuse.lines * kLineBytes, own_share);
-    service.missed *= reuse.apart;
-    service.from_dram *= cold_;
-    traffic_.reuse.push_back(service);
+  /// The loads of all blocks keep a small region in the caches, however seldom one block comes back to a line of it.
+  /// Between two uses of a line lie the region itself, and what the other regions move on meanwhile.
+  Service service_of_table(const RegionTraffic& table) const {
+    const double loaded = kLineBytes * (table.first_lines + std::reduce(table.again.begin(), table.again.end()));
+    if (table.size == 0 || loaded == 0) return {1, 1};
+    double between = table.size;
+    for (const RegionTraffic& other : counts_.regions)
+      if (&other != &table)
+        between +=
+            std::min(other.size, std::max(sum(other.read_bytes), sum(other.written_bytes)) * table.size / loaded);
+    return {1 - kept_in_sweep(l1_bytes_, between), 1 - kept_in_sweep(l2_bytes_, between)};
+  }
+
+  /// The mean over the regions that are loaded again at that distance, of which none is served worse than as a table.
+  Service with_tables(const Service& service, size_t distance) const {
+    double lines = 0, missed = 0, from_dram = 0;
+    for (size_t i = 0; i < counts_.regions.size(); ++i) {
+      const std::vector<double>& again = counts_.regions[i].again;
+      if (distance >= again.size()) continue;
+      const Service own = no_worse_than(service, traffic_.at_worst[i]);
+      lines += again[distance];
+      missed += again[distance] * own.missed;
+      from_dram += again[distance] * own.from_dram;
+    }
+    return lines > 0 ? Service{missed / lines, from_dram / lines} : service;
+  }
+
+  void add_reuse(size_t distance, double own_share, double runs_each) {
+    const Reuse& reuse = counts_.reuse[distance];
+    Service alone = service_after(reuse.lines * kLineBytes, own_share);
+    alone.missed *= reuse.apart;
+    alone.from_dram *= cold_;
+    traffic_.reuse.push_back(alone);
+    const Service service = with_tables(alone, distance);
     traffic_.l2_read_sectors += service.missed * reuse.sectors;
     traffic_.l2_read_requests += service.missed * reuse.requests;
     const double fetched_again = service.missed * service.from_dram * own_share;
@@ -191,7 +225,7 @@ class Caches {
     traffic_.dram_read_bytes += (fetched_again * reuse.sectors + 2 * dropped) * kSectorBytes;
     traffic_.dram_runs += fetched_again * reuse.requests * runs_each + dropped;
     // DRAM takes only whole sectors. One that leaves L2 before its last part is stored must be read, and written again.
-    const double unfinished = reuse.apart * service.from_dram * reuse.patches;
+    const double unfinished = reuse.apart * alone.from_dram * reuse.patches;
     traffic_.dram_read_bytes += unfinished * kSectorBytes;
     traffic_.dram_write_bytes += unfinished * kSectorBytes;
     traffic_.dram_runs += 2 * unfinished;
@@ -233,7 +267,8 @@ class Caches {
 
 Service Traffic::service_of(const AccessProfile& access) const {
   if (access.space == Space::local) return local;
-  const Service &early = first_loads[access.region], &again = reuse[std::min(access.reuse, reuse.size() - 1)];
+  const Service& early = first_loads[access.region];
+  const Service again = no_worse_than(reuse[std::min(access.reuse, reuse.size() - 1)], at_worst[access.region]);
   const double first = access.first * early.missed, later = (1 - access.first) * again.missed;
   const double missed = first + later;
   return {.missed = missed, .from_dram = missed > 0 ? (first * early.from_dram + later * again.from_dram) / missed : 0};

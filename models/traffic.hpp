@@ -30,6 +30,7 @@ struct Traffic {
 
   std::vector<Service> first_loads;  ///< For each region.
   std::vector<Service> reuse;        ///< For each of Counts::reuse.
+  std::vector<Service> at_worst;     ///< For each of Counts::regions: of the loads that come back to it.
   Service local;
 
   /// Where the loads of one access find their data, on average over its first loads and its repeated ones.

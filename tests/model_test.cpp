@@ -286,6 +286,27 @@ TEST_CASE("a long gather from a small table loads no more than the table") {
   CHECK(first_loads(1 << 23) == doctest::Approx(2000 * 64).epsilon(0.1));
 }
 
+TEST_CASE("a small table that all blocks read stays in the caches, however long a block streams between two reads") {
+  const auto traffic = [](int steps) {
+    const Compiled code = code_of(R"(
+#pragma unroll 1
+      for (int step = 0; step < n; ++step) {
+        const unsigned i = (blockIdx.x * n + step) * blockDim.x + t;
+        out[i] = in[(i * 2654435761u >> 9) * 40503u % 2039];
+      })");
+    model::Launch launch = launch_of(steps, (1 << 18) / steps, 128);
+    launch.regions[0].size = 1 << 27;
+    launch.regions[1].size = 8192;
+    return estimate(code, launch).price.traffic;
+  };
+  for (const int steps : {4, 256}) {
+    CAPTURE(steps);
+    const model::Traffic found = traffic(steps);
+    CHECK(found.dram_read_bytes < 0.01 * found.dram_write_bytes);
+    CHECK(found.l2_read_sectors < 0.1 * found.l2_write_sectors);
+  }
+}
+
 TEST_CASE("a stretch of addresses opens a DRAM row for each burst that asks for a part of it") {
   const auto runs = [](int unrolled) {
     const Compiled code =

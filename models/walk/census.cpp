@@ -236,9 +236,8 @@ class Census {
     const auto most = std::clamp<int64_t>(std::lround(std::pow(affordable, 1 / std::max(1.0, axes))) - 4, 2,
                                           axes > 1 ? kMostRefinements / 2 : kMostRefinements);
     const std::array strata = {strata_along(0, most), strata_along(1, most), strata_along(2, most)};
-    scattered_ =
-        axes > 1 && std::ranges::any_of(strata, [](const auto& along) { return along.size() > kRegularStrata; });
-    if (scattered_) return scattered_classes();
+    irregular_ = std::ranges::any_of(strata, [](const auto& along) { return along.size() > kRegularStrata; });
+    if (irregular_ && axes > 1) return scattered_classes();
     std::vector<Class> classes;
     for (const Stratum& z : strata[2])
       for (const Stratum& y : strata[1])
@@ -304,7 +303,7 @@ class Census {
   }
 
   /// Counts one block in full. The warps that are walked in full detail go last, so that they find what the others have
-  /// brought into L1. If the grid was sampled by scattered warps, it also corrects `effort`.
+  /// brought into L1. If the work is irregular, it also corrects `effort`.
   Counts count_block(const BlockIndex& block, Effort& effort) {
     Tally tally(program_, memory_);
     memory_.begin_block();
@@ -316,8 +315,8 @@ class Census {
         works.push_back(tally.walk_warp(walker_, block, warp, Detail::footprint));
     for (const int warp : detailed) works.push_back(tally.walk_warp(walker_, block, warp, Detail::full));
     const auto walked = static_cast<double>(works.size());
-    // Single warps from all over the grid compare with this block's mean warp, not with the three that sampled it.
-    if (scattered_) {
+    // Warps from all over the grid compare with this block's mean warp, not with the three that sampled it.
+    if (irregular_) {
       effort.total = 1 + static_cast<double>(detailed.size()) * std::reduce(works.begin(), works.end()) / walked;
       effort.longest = std::max(1.0, std::ranges::max(works));
       effort.accesses = static_cast<double>(detailed.size()) * tally.lane_accesses() / walked;
@@ -338,7 +337,7 @@ class Census {
   Memory memory_;
   WarpWalker walker_;
   std::map<BlockIndex, Effort> efforts_;
-  bool scattered_ = false;
+  bool irregular_ = false;  ///< The work varies by more than the borders of the grid explain.
 };
 
 }  // namespace

@@ -178,6 +178,7 @@ void Footprint::add_gap(const Entry& seen, int sector, double scale, RegionTraff
   if (sector % 2 == 1) {
     const double gap = std::abs(seen.read_time[sector] - before.read_time[previous]);
     counts.reuse[distance_of(gap)].partners += scale * seen.read[sector];
+    region.again[distance_of(gap)] += scale * seen.read[sector];
     return;
   }
   const auto pair_time = [](const Entry& line, int one) {
@@ -214,6 +215,7 @@ void Footprint::keep_within(const Span& span, double scale, RegionTraffic& regio
     reuse[distance].sectors += share * (1 - kept) * region.first_sectors;
     reuse[distance].requests += share * (1 - kept) * region.first_lines;
     touches[distance] += share * spare_lines;
+    region.again[distance] += share * spare_lines;
   }
   for (double* sum :
        {&region.first_sectors, &region.first_lines, &region.padding_bytes, &region.runs, &region.continued_runs})
@@ -234,6 +236,10 @@ void Footprint::add_to(Counts& counts, const Neighbours& neighbours, double scal
   for (size_t i = 0; i < memory_.regions().size(); ++i) {
     counts.regions[i].size = static_cast<double>(memory_.regions()[i].size);
     counts.regions[i].window = window_of(i, progress);
+  }
+  for (size_t i = 0; i < spans_.size(); ++i) {
+    for (const double touches : spans_[i].touches) counts.regions[i].again.push_back(scale * touches);
+    counts.regions[i].again.back() = 0;
   }
   for (const Reuse& one : reuse_)
     counts.reuse.push_back({.sectors = one.sectors * scale,
