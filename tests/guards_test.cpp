@@ -30,7 +30,7 @@ std::vector<Expr> learned(const Expr& truth, int64_t rows, int64_t cols) {
   for (int round = 0; round < 10; ++round) {
     std::vector<Expr> conditions = verify::explain_failures(domain, {passed, failed});
     const size_t before = failed.size();
-    for (const verify::Point& point : verify::choose_probes(domain, conditions, failed).all)
+    for (const verify::Point& point : verify::choose_probes(domain, conditions, {.failed = failed}).all)
       (truth.holds(domain.values_at(point)) ? passed : failed).insert(point);
     if (failed.size() > before) continue;
     std::erase_if(passed,

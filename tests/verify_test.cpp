@@ -160,6 +160,43 @@ void run(int* y, const float* x, int n) { k<<<1, T>>>(y, x, n); })")
                   .wins());
 }
 
+TEST_CASE("scalars that share a limit are not each allowed their own furthest value") {
+  const Verified tuned(elementwise(", int radius, int step", R"(__shared__ float s[T + 128];
+    for (int j = threadIdx.x; j < T + 128; j += T) s[j] = x[max(0, min(int(blockIdx.x) * T + j - 64, n - 1))];
+    __syncthreads();
+    if (i >= n) return;
+    float sum = 0;
+    for (int j = -radius; j <= radius; ++j)
+      sum += T > 32 ? s[threadIdx.x + 64 + j * step] : x[max(0, min(i + j * step, n - 1))];
+    y[i] = sum;)",
+                                   ", radius, step"),
+                       "workload(radius = 1, step = 1)");
+  CHECK(tuned.runs_at({{"n", 1001}, {"radius", 1}, {"step", 1}}));
+  for (int radius = 1; radius <= 64; ++radius)
+    CHECK_FALSE(tuned.runs_at({{"n", 1001}, {"radius", radius}, {"step", 64 / radius + 1}}));
+}
+
+TEST_CASE("failures that are scattered over a scalar are not taken for a threshold or a remainder") {
+  const Verified tuned(
+      elementwise(", int width", "if (i < n) y[i] = x[T > 32 ? int(i * (1.0f / width)) : i / width];", ", width"),
+      "workload(width = 256) where(width >= 1)");
+  CHECK(tuned.runs_at({{"n", 1001}, {"width", 256}}));
+  for (int width = 1; width <= 1000; ++width)
+    if (static_cast<float>(width) * (1.0F / static_cast<float>(width)) < 1)
+      CHECK_FALSE(tuned.runs_at({{"n", 1001}, {"width", width}}));
+}
+
+TEST_CASE("one buffer for two pointers is tried under each flag") {
+  const Verified tuned(elementwise(", int mode", R"(if (i >= n) return;
+    const float v = x[i];
+    y[i] = 2 * v;
+    if (mode == 3) y[i] = __fadd_rn(2 * v, T > 32 ? x[i] : v);)",
+                                   ", mode"),
+                       "workload(mode = 0)");
+  CHECK(tuned.runs_at({{"n", 1001}, {"mode", 3}}));
+  CHECK(tuned.entry.guards.may_be_same.empty());
+}
+
 TEST_CASE("a comparison that ends at the first difference needs its tail, but may take smaller steps") {
   const auto comparing = [](const std::string& loops) {
     return fmt::format(R"(#pragma winnow workload(n = 4096, length = 32, a = random(n * length, 0, 256))

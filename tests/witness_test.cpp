@@ -188,7 +188,9 @@ TEST_CASE("a search must use every candidate that the default uses, even where n
     CHECK(unread.kind == Kind::other_expression);
     CHECK_CONTAINS(unread.detail, "x[96]");
     CHECK(compared(search(100, 100), search(100, 96), type).kind == Kind::other_expression);
-    // What the default only stages is no loss.
+    // What the default masks, or only stages, is no loss.
+    CHECK(compared("y[t] = (x[t] > 3) & (t < 50);", "y[t] = t < 50 ? ((volatile const T*)x)[t] > 3 : 0;", type).kind ==
+          Kind::same);
     CHECK(compared(search(128, 100), search(100, 100), type).kind == Kind::same);
     CHECK(compared(search(128, 100), search(128, 100), type).kind == Kind::same);
   }

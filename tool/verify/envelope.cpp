@@ -133,8 +133,10 @@ bool all_hold(std::span<const Expr> conditions, const Bindings& values) {
 }
 
 // A greedy cover of the failures, from which the conditions that later ones have made needless are then dropped.
-std::vector<Expr> explain_failures(const Domain& domain, const Outcomes& outcomes) {
-  if (outcomes.failed.empty()) return {};
+std::vector<Expr> explain_failures(const Domain& domain, Outcomes outcomes, std::vector<Expr> given) {
+  for (std::set<Point>* points : {&outcomes.passed, &outcomes.failed, &outcomes.sampled})
+    std::erase_if(*points, [&](const Point& point) { return !all_hold(given, domain.values_at(point)); });
+  if (outcomes.failed.empty()) return given;
   const std::vector<Bindings> good = values_at(domain, outcomes.passed), bad = values_at(domain, outcomes.failed);
   std::vector<Cut> cuts;
   for (const Expr& candidate : candidates_for(domain, outcomes))
@@ -159,7 +161,7 @@ std::vector<Expr> explain_failures(const Domain& domain, const Outcomes& outcome
     chosen.push_back(&best);
   }
   std::ranges::sort(chosen, std::greater(), [](const Cut* cut) { return std::pair(cut->passes.size(), cut); });
-  std::vector<Expr> conditions;
+  std::vector<Expr> conditions = std::move(given);
   for (const Cut* cut : chosen) {
     const bool is_needed = std::ranges::any_of(cut->failures, [&](size_t i) { return explained[i] == 1; });
     if (is_needed)
@@ -168,6 +170,18 @@ std::vector<Expr> explain_failures(const Domain& domain, const Outcomes& outcome
       for (const size_t i : cut->failures) --explained[i];
   }
   return conditions;
+}
+
+std::vector<Expr> pins_for(const Domain& domain, std::span<const Expr> conditions) {
+  // A larger size would leave no launch that the witness can run whole.
+  constexpr int64_t kLargestPinnedSize = 4096;
+  std::vector<Expr> pins;
+  for (const Axis& axis : domain.axes) {
+    const auto names_it = [&](const Expr& condition) { return condition.mentions({axis.name}); };
+    if (std::ranges::any_of(conditions, names_it) && (!axis.is_size || axis.tuned <= kLargestPinnedSize))
+      pins.push_back(equals(Expr::name(axis.name), axis.value_at(axis.tuned)));
+  }
+  return pins;
 }
 
 std::vector<Expr> reach_of(const Domain& domain, const std::set<Point>& passed) {

@@ -16,18 +16,6 @@ constexpr size_t kMostTriedAlone = 8;
 /// The variant has ended at these points with the workload's data, so one that does not now may hang.
 bool is_failure(const Finding& finding) { return is_refutation(finding) || finding.stops_alone; }
 
-/// Adds `coverage` to `seen`, and returns whether any was new.
-bool adds_to(Coverage& seen, const Coverage& coverage) {
-  seen.resize(std::max(seen.size(), coverage.size()));
-  bool adds = false;
-  for (size_t i = 0; i < coverage.size(); ++i) {
-    if (!coverage[i] || seen[i]) continue;
-    seen[i] = true;
-    adds = true;
-  }
-  return adds;
-}
-
 }  // namespace
 
 std::optional<std::pair<Probe, Finding>> failure_on_other_data(const Subject& subject, Examiner& examiner,
@@ -53,7 +41,7 @@ std::optional<std::pair<Probe, Finding>> failure_on_other_data(const Subject& su
     std::vector<Variation> variations = once_each(subject, largest, probes[i].variation);
     if (variations.empty()) continue;
     const std::string& input = variations.front().twists.begin()->first;
-    if (!adds_to(seen.try_emplace(input, usual).first->second, coverage[i])) continue;
+    if (!witness::adds_to(seen.try_emplace(input, usual).first->second, coverage[i])) continue;
     ++tried;
     for (Variation& variation : variations) alone.push_back({largest, std::move(variation)});
   }

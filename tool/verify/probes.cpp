@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/space.hpp"
-#include "verify/envelope.hpp"
 
 namespace winnow::verify {
 namespace {
@@ -22,12 +21,15 @@ constexpr size_t kMostThreadTurns = 12, kMostLargeThreadTurns = 3;
 constexpr double kSeveralBlocks = 8192;
 /// On each axis, this many coordinates of failed points are tried again within the conditions.
 constexpr size_t kMostSuspects = 6;
+/// Values that are drawn for a size, for another scalar, whose probes cost less, and for one that has a condition.
+constexpr int kDrawnSizes = 8, kDrawnScalars = 32, kDrawnWithinGuard = 40;
+constexpr size_t kCorners = 36;
 constexpr size_t kJointPoints = 24, kPairCandidates = 400, kMostPairPoints = 48, kMostPairedComparisons = 24;
 
 class Chooser {
  public:
-  Chooser(const Domain& domain, std::span<const Expr> conditions, const std::set<Point>& failed)
-      : domain_(domain), conditions_(conditions), failed_(failed) {}
+  Chooser(const Domain& domain, std::span<const Expr> conditions, const Outcomes& outcomes)
+      : domain_(domain), conditions_(conditions), outcomes_(outcomes) {}
 
   ProbePlan run() {
     probes_.base = lowered(domain_.tuned());
@@ -36,6 +38,7 @@ class Chooser {
     add_neighbours();
     add_suspects();
     add_joint_points();
+    add_corners();
     add_pairs();
     add_large_points();
     return std::move(probes_);
@@ -132,7 +135,7 @@ class Chooser {
     if (tuned.size() < 2) return;
     for (size_t axis = 0; axis < tuned.size(); ++axis) {
       std::set<int64_t> suspects;
-      for (const Point& point : failed_)
+      for (const Point& point : outcomes_.failed)
         if (!swept_[axis].contains(point[axis]) && suspects.size() < kMostSuspects) suspects.insert(point[axis]);
       suspects.insert(tuned[axis]);
       for (const int64_t value : suspects) {
@@ -171,6 +174,7 @@ class Chooser {
   /// Moves the base along one axis. It must be called for each axis in turn, since it appends to the tables by axis.
   void sweep(size_t axis) {
     add_usual_points(axis);
+    add_drawn_points(axis);
     if (!domain_.axes[axis].is_size) add_extreme_points(axis);
     aim_at_comparisons(axis);
   }
@@ -182,6 +186,30 @@ class Chooser {
         probes_.all.insert(*point);
         tried.insert((*point)[axis]);
       }
+  }
+
+  /// The usual values are all near powers of two, where a reciprocal or a sum of steps is exact. These lie anywhere
+  /// between them. A condition may only seem to explain failures that are scattered, so its axes get many more.
+  void add_drawn_points(size_t axis) {
+    const Axis& along = domain_.axes[axis];
+    const std::vector<int64_t> usual(swept_[axis].begin(), swept_[axis].end());
+    const bool is_guarded =
+        std::ranges::any_of(conditions_, [&](const Expr& condition) { return condition.mentions({along.name}); });
+    // What a scalar that is no size does wrong may take many elements to show.
+    const Point roomy = along.is_size ? probes_.base : grown(probes_.base, size_axes(), kSeveralBlocks);
+    int wanted = is_guarded ? kDrawnWithinGuard : along.is_size ? kDrawnSizes : kDrawnScalars;
+    for (int attempts = 4 * wanted; usual.size() > 1 && wanted > 0 && attempts > 0; --attempts) {
+      const size_t gap = draw(random_, usual.size() - 1);
+      double value =
+          std::lerp(along.value_at(usual[gap]).real(), along.value_at(usual[gap + 1]).real(), draw_real(random_));
+      // Programs pass values such as 0.1, whose multiples come within a rounding error of whole numbers.
+      if (is_real(along.type) && attempts % 2 == 0) value = std::round(10 * value) / 10;
+      const std::optional<Point> point =
+          moved(roomy, axis, is_real(along.type) ? along.coordinate_of(value) : std::llround(value));
+      if (!point || !is_small(*point) || !probes_.all.insert(*point).second) continue;
+      swept_[axis].insert((*point)[axis]);
+      --wanted;
+    }
   }
 
   /// The ends of the scalar's type, and each bit beyond its reach, since any bit may be a flag.
@@ -251,6 +279,33 @@ class Chooser {
   /// Small points at which all axes leave the base together.
   void add_joint_points() {
     for (size_t i = 0; domain_.axes.size() > 1 && i < kJointPoints; ++i) probes_.all.insert(random_point(swept_, true));
+  }
+
+  /// Ascending: the coordinates on one axis that the envelope may come to hold, as far as they give small launches.
+  std::vector<int64_t> small_range(size_t axis) const {
+    std::set<int64_t> values = swept_[axis];
+    values.insert(probes_.base[axis]);
+    for (const Point& passed : outcomes_.passed) {
+      Point point = probes_.base;
+      point[axis] = passed[axis];
+      const bool is_extreme = point[axis] > reach(domain_.axes[axis]) || point[axis] < -reach(domain_.axes[axis]);
+      if (!is_extreme && admits(passed) && is_small(point)) values.insert(point[axis]);
+    }
+    return {values.begin(), values.end()};
+  }
+
+  /// Each axis is bounded by itself, but a limit may be on their product, as that of a halo is. So the ends of their
+  /// ranges are tried together, and the values halfway there, which tell how far to draw back.
+  void add_corners() {
+    if (domain_.axes.size() < 2) return;
+    std::vector<std::set<int64_t>> ends, halfway;
+    for (size_t axis = 0; axis < domain_.axes.size(); ++axis) {
+      const std::vector<int64_t> range = small_range(axis);
+      const size_t base = std::ranges::find(range, probes_.base[axis]) - range.begin();
+      ends.push_back({range.front(), range.back()});
+      halfway.push_back({range[base / 2], range[(base + range.size()) / 2]});
+    }
+    for (size_t i = 0; i < kCorners; ++i) probes_.all.insert(random_point(i % 3 == 0 ? halfway : ends, true));
   }
 
   /// The coordinates on one axis that `add_pairs` combines: the base's, and each side of each uniform turn.
@@ -325,10 +380,15 @@ class Chooser {
     return point;
   }
 
-  void add_large_points() {
+  std::vector<size_t> size_axes() const {
     std::vector<size_t> sizes;
     for (size_t axis = 0; axis < domain_.axes.size(); ++axis)
       if (domain_.axes[axis].is_size && !is_real(domain_.axes[axis].type)) sizes.push_back(axis);
+    return sizes;
+  }
+
+  void add_large_points() {
+    const std::vector<size_t> sizes = size_axes();
     const Point tuned = domain_.tuned();
     const double volume = domain_.volume(tuned);
     for (const size_t axis : sizes) {
@@ -338,6 +398,11 @@ class Chooser {
       for (int64_t length = longest[axis] / 4; length > 0; length /= 4)
         if (const std::optional<Point> point = moved(probes_.base, axis, length); point && !is_small(*point))
           probes_.all.insert(*point);
+      // A flat shape, whose other sizes together are as large as they can be.
+      std::vector<size_t> others = sizes;
+      std::erase(others, axis);
+      if (const std::optional<Point> flat = moved(probes_.base, axis, 1); flat && others.size() > 1)
+        probes_.all.insert(grown(*flat, others, domain_.largest_volume));
       if (const std::optional<Point> beside = moved(tuned, axis, tuned[axis] - 1, false)) probes_.all.insert(*beside);
     }
     probes_.all.insert(grown(probes_.base, sizes, volume / 16));
@@ -348,7 +413,7 @@ class Chooser {
 
   const Domain& domain_;
   std::span<const Expr> conditions_;
-  const std::set<Point>& failed_;
+  const Outcomes& outcomes_;
   Random random_{0};
   ProbePlan probes_;
   std::vector<std::set<int64_t>> swept_;          ///< By axis: the coordinates of its small probes.
@@ -357,8 +422,8 @@ class Chooser {
 
 }  // namespace
 
-ProbePlan choose_probes(const Domain& domain, std::span<const Expr> conditions, const std::set<Point>& failed) {
-  return Chooser(domain, conditions, failed).run();
+ProbePlan choose_probes(const Domain& domain, std::span<const Expr> conditions, const Outcomes& outcomes) {
+  return Chooser(domain, conditions, outcomes).run();
 }
 
 }  // namespace winnow::verify

@@ -2,7 +2,7 @@
 // threshold in the code, along each axis and together.
 #pragma once
 
-#include "verify/domain.hpp"
+#include "verify/envelope.hpp"
 
 namespace winnow::verify {
 
@@ -20,8 +20,8 @@ struct ProbePlan {
   std::set<Point> extreme;  ///< The points far out in a scalar's type. If it bounds a loop, their runs may never end.
 };
 
-/// Chooses points that meet `conditions` and the domain's requirements. The conditions are a guess at why the `failed`
+/// Chooses points that meet `conditions` and the domain's requirements. The conditions are a guess at why the failed
 /// points have failed, and some of the new points test that guess. The same arguments give the same plan.
-ProbePlan choose_probes(const Domain& domain, std::span<const Expr> conditions, const std::set<Point>& failed);
+ProbePlan choose_probes(const Domain& domain, std::span<const Expr> conditions, const Outcomes& outcomes);
 
 }  // namespace winnow::verify

@@ -17,7 +17,7 @@ namespace {
 using witness::Finding;
 using Kind = Finding::Kind;
 
-constexpr int kMostRounds = 10, kRoundsWithoutProof = 2;
+constexpr int kMostRounds = 16, kRoundsBeforePinning = 10, kRoundsWithoutProof = 2;
 /// The witness runs no whole grid of a larger volume, since it needs about 50 bytes for each element.
 constexpr double kLargestWholeVolume = 1 << 24;
 /// Limits on the witness's work: for a few blocks of a large grid, and for a probe that counts as cheap.
@@ -145,11 +145,14 @@ class Verifier {
   }
 
   /// Each round explains the failures so far by conditions, and probes within those. A step that finds a new failure
-  /// ends the round.
+  /// ends the round. If the conditions do not settle, the scalars that they name keep their tuned values.
   void probe_until_a_round_passes() {
+    std::vector<Expr> pins;
     for (int round = 0; round < kMostRounds; ++round) {
-      conditions_ = explain_failures(domain_, outcomes_of(results_, tuned_));
-      const ProbePlan plan = choose_probes(domain_, conditions_, points_where(results_, &ProbeResult::has_failed));
+      if (round == kRoundsBeforePinning) pins = pins_for(domain_, conditions_);
+      const Outcomes outcomes = outcomes_of(results_, tuned_);
+      conditions_ = explain_failures(domain_, outcomes, pins);
+      const ProbePlan plan = choose_probes(domain_, conditions_, outcomes);
       if (!witness_all(plan) || !check_short_samples()) {
         if (round >= kRoundsWithoutProof && proofs().empty()) give_up("no small launch has passed");
         continue;
@@ -206,12 +209,19 @@ class Verifier {
     return passed;
   }
 
+  /// Some proved points, and any other at which a comparison turns out as it does at none of those, as under a flag.
   /// The cheapest first, since a launch that cannot work in place mostly fails at any size.
   std::vector<Probe> pointer_samples() const {
     std::vector<Probe> samples;
     // Placed buffers cannot be merged or left out.
     if (subject_.is_placed()) return samples;
-    for (const Point& point : spread_over(proofs(), kPointerSamples)) samples.push_back({point});
+    witness::Coverage seen;
+    for (const Point& point : spread_over(proofs(), kPointerSamples)) {
+      witness::adds_to(seen, results_.at(point).finding.coverage);
+      samples.push_back({point});
+    }
+    for (const Point& point : proofs())
+      if (witness::adds_to(seen, results_.at(point).finding.coverage)) samples.push_back({point});
     if (!results_.at(tuned_).whole_grid) samples.push_back(sample_at(tuned_));
     std::ranges::sort(samples, {},
                       [&](const Probe& probe) { return std::tie(results_.at(probe.point).finding.work, probe.point); });

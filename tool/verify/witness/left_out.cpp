@@ -18,12 +18,21 @@ std::optional<int64_t> first_marked(const Run& run, size_t buffer, const Marker&
   return first;
 }
 
-/// The workload with one value in all its inputs or, without a value, with their own contents.
-Workload with_inputs(Workload workload, const Run& standard, std::optional<double> value) {
-  for (size_t i = 0; i < workload.buffers.size(); ++i)
-    if (!standard.memory.regions()[i].written)
-      workload.buffers[i].twist = value ? Twist{Twist::Kind::uniform, *value, *value} : Twist();
-  return workload;
+/// The workload with its inputs as they are without any twist, and with 0 or 1 throughout them. Integers may be the
+/// lengths of lists, so those two values are also tried in the floating inputs alone.
+std::vector<Workload> with_other_inputs(const Workload& workload, const Run& standard) {
+  std::vector<Workload> others;
+  const auto add = [&](const Twist& twist, bool only_reals) {
+    for (size_t i = 0; Buffer& buffer : others.emplace_back(workload).buffers) {
+      const bool is_input = !standard.memory.regions()[i++].written;
+      const auto is_floating = [](const Field& field) { return is_real(field.type); };
+      if (is_input && (!only_reals || std::ranges::all_of(buffer.layout.fields, is_floating))) buffer.twist = twist;
+    }
+  };
+  add({}, false);
+  for (const double value : {0, 1})
+    for (const bool only_reals : {false, true}) add({Twist::Kind::uniform, value, value}, only_reals);
+  return others;
 }
 
 /// The name of the first suspect in a buffer whose suspects the default uses. `variants` are runs of the variant.
@@ -78,9 +87,8 @@ std::optional<std::string> needed_input_left_out(Ran standard, Ran variant, cons
   known.marker = marker_of_last_inputs(standard.run, workload);
   Hints own_hints = hints;
   std::vector<std::unique_ptr<Run>> on_other_data;
-  for (const std::optional<double> value : std::initializer_list<std::optional<double>>{std::nullopt, 0, 1}) {
-    on_other_data.push_back(
-        run_launch(variant.launch, with_inputs(workload, standard.run, value), known, own_hints, 2));
+  for (const Workload& other : with_other_inputs(workload, standard.run)) {
+    on_other_data.push_back(run_launch(variant.launch, other, known, own_hints, 2));
     variants.push_back(on_other_data.back().get());
   }
   return needed_suspect(standard, variants, workload, options, hints);

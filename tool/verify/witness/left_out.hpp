@@ -23,7 +23,7 @@ struct Ran {
 };
 
 /// Takes both kernels' runs with those options and hints, of which the variant's has had `marker_of_last_inputs`. If
-/// suspect inputs reach a result, a branch or an address of the default, returns the name of the first in their buffer.
+/// suspect inputs reach a result or a branch of the default, returns the name of the first in their buffer.
 std::optional<std::string> needed_input_left_out(Ran standard, Ran variant, const Workload& workload,
                                                  const RunOptions& options, const Hints& hints);
 

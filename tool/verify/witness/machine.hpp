@@ -41,7 +41,7 @@ struct Run {
   int64_t work = 0;
   Sources branched_on = 0;  ///< The regions whose symbolic data has decided a branch.
   Coverage coverage;
-  Marks used = 0;          ///< The marks that have reached a buffer, or decided a branch or an address.
+  Marks used = 0;          ///< The marks that have reached a buffer, or decided a branch or where a store goes.
   bool lossy = false;      ///< It has compared or masked data, so that a wrong operand may leave a result as it is.
   bool indirect = false;   ///< Data has been part of an address.
   bool wraps = false;      ///< In a run of a few blocks: a product of known numbers has overflowed 32 bits.

@@ -20,6 +20,19 @@ uint64_t lane_mask(Mode mode, int lane) {
   return mask & kAllLanes;
 }
 
+/// Whether a known operand without marks decides the result alone: the zeros of an `and`, or the ones of an `or`.
+bool is_masked(const Step& step, std::span<const Lanes* const> operands, int lane) {
+  const bool is_comparison = step.op == Op::compare;
+  const Op op = is_comparison ? step.combine : step.op;
+  if (op != Op::bit_and && op != Op::bit_or) return false;
+  const uint64_t all = is_comparison ? 1 : low_bits(bits_of(step.type));
+  const uint64_t deciding = (op == Op::bit_or) != (is_comparison && step.last_negated) ? all : 0;
+  return std::ranges::any_of(is_comparison ? operands.last(1) : operands, [&](const Lanes* operand) {
+    const Number number = operand->at(lane);
+    return !number.symbolic && number.marks == 0 && (number.bits & all) == deciding;
+  });
+}
+
 }  // namespace
 
 Warp::Warp(Block& block) : block_(block), registers_(block.code.slots), results_(kMostResults) {}
@@ -88,10 +101,14 @@ Marks Warp::marks_of_operands(const Step& step, Mask lanes) const {
   return marks;
 }
 
-/// Gives each lane of the results the marks of its operands. A choice takes none from the one that it passes over.
+/// Gives each lane of the results the marks of its operands. A choice takes none from the one that it passes over, and
+/// a result none at all if an unmarked operand decides it alone.
 void Warp::mark_results(const Step& step, Mask active) {
   Mask marked = 0;
   for (const Lanes* operand : operands_) marked |= operand->marked & active;
+  for_lanes(marked, [&](int lane) {
+    if (is_masked(step, operands_, lane)) marked &= ~(Mask{1} << lane);
+  });
   for (Lanes& result : std::span(results_).first(step.results.size())) {
     for_lanes(marked, [&](int lane) {
       result.mark(lane, step.op == Op::select ? result.marks_at(lane) | operands_.at(2)->marks_at(lane)

@@ -20,7 +20,7 @@ Place Warp::locate(const Lanes& address, int lane, int64_t offset, Space space, 
   const Place place = place_of(address.bits[lane] + offset, space);
   const bool symbolic = (address.symbolic >> lane & 1) != 0;
   block_.run.indirect = block_.run.indirect || symbolic;
-  block_.run.used |= address.marks_at(lane);
+  if (writes) block_.run.used |= address.marks_at(lane);
   if (block_.run.memory.contains(place, size)) {
     int& widest = block_.run.memory.regions()[place.region].widest;
     widest = std::max(widest, size);
@@ -57,6 +57,7 @@ void Warp::load(const Step& step, Mask active) {
     Lanes& out = results_[i];
     const Number shared_value = out.at(first);
     for_lanes(active & ~readers, [&](int lane) { out.set(lane, shared_value); });
+    for_lanes(active & address.marked, [&](int lane) { out.mark(lane, out.marks_at(lane) | address.marks_at(lane)); });
     out.sources = sources;
     write(step.results[i], out, active);
   }
@@ -130,6 +131,7 @@ void Warp::start_copy(const Step& step, Mask active) {
         const auto offset = static_cast<int64_t>(read(step.operands[2]).bits[0]) + done;
         const Place from = locate(read(step.operands[1]), lane, offset, Space::global, kWord, false);
         value = memory.load(from, kWord, moment_of(lane));
+        value.marks |= read(step.operands[1]).marks_at(lane);
         memory.regions()[from.region].widest = std::max(memory.regions()[from.region].widest, size);
         memory.regions()[to.region].sources |= memory.regions()[from.region].sources;
       }

@@ -81,12 +81,24 @@ void add_observations(const Runs& runs, const Workload& workload, bool whole_gri
     if (!whole_grid && shorter < longer - longer / 8) finding.falls_short = true;
   }
   finding.coverage = runs.standard->coverage;
+  finding.coverage.insert(finding.coverage.end(), runs.variant->coverage.begin(), runs.variant->coverage.end());
   finding.wraps_alone = runs.wraps_alone();
   finding.lossy = runs.standard->lossy || runs.variant->lossy;
   finding.work = runs.standard->all_work() + runs.variant->all_work();
 }
 
 }  // namespace
+
+bool adds_to(Coverage& seen, const Coverage& coverage) {
+  seen.resize(std::max(seen.size(), coverage.size()));
+  bool adds = false;
+  for (size_t i = 0; i < coverage.size(); ++i) {
+    if (!coverage[i] || seen[i]) continue;
+    seen[i] = true;
+    adds = true;
+  }
+  return adds;
+}
 
 Finding compare(const Launch& standard, const Launch& variant, const Workload& workload, RunOptions options,
                 Hints& hints) {

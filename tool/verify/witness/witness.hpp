@@ -29,8 +29,11 @@ struct Finding {
   bool strays = false;       ///< The variant has faulted.
   bool stops_alone = false;  ///< The default has ended with ease, and the variant could not be followed to its end.
   int64_t work = 0;          ///< What both runs took together, in the unit of `RunOptions::work_limit`.
-  Coverage coverage;         ///< Of the default's comparisons.
+  Coverage coverage;         ///< Of the default's comparisons, and then the variant's.
 };
+
+/// Adds `coverage` to `seen`, and returns whether any of it was new.
+bool adds_to(Coverage& seen, const Coverage& coverage);
 
 /// Runs the default, `standard`, and the variant on `workload`, and says how they compare. What the runs learn is added
 /// to `hints`, which saves later calls on the same kernels from starting over. The algebra of `options` is ignored: it
