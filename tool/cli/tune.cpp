@@ -62,7 +62,7 @@ int tune(Services& services, const Arguments& arguments, Console& console) {
     }
     const std::vector<model::Gpu> gpus = required_gpus(services);
     Source source = open_source(services, arguments, file, gpus);
-    const std::future<void> warming_up = tuner.warm_up(source.toolkit(), gpus);
+    [[maybe_unused]] const std::future<void> warming_up = tuner.warm_up(source.toolkit(), gpus);
     apply_fixed_values(arguments.settings, services.reporter, source);
     const std::vector<size_t> kernels = chosen_kernels(services, source, arguments);
     if (arguments.joint) {
