@@ -15,8 +15,8 @@ struct Outcomes {
 
 /// Conditions that hold at the tuned point and at none of the failed ones, and that give up as few of the passed ones
 /// as they can. They are a guess, until new probes within them have all passed. A failure that no condition can rule
-/// out is left unexplained.
-/// They start with those that are `given`, and the points that those rule out count for nothing.
+/// out is left unexplained. They start with those that are `given`, and the points that those rule out count for
+/// nothing.
 std::vector<Expr> explain_failures(const Domain& domain, Outcomes outcomes, std::vector<Expr> given = {});
 
 /// Conditions that hold each scalar which `conditions` name at its tuned value, unless it is a large size.
