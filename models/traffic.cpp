@@ -15,6 +15,11 @@ double kept_in_sweep(double capacity, double working_set) { return std::clamp(2 
 
 double sum(const BySharing& bytes) { return std::accumulate(bytes.begin(), bytes.end(), 0.0); }
 
+/// The distinct bytes that a block touches of a region. What it both reads and writes is taken to be the same.
+double touched_bytes(const RegionTraffic& region) {
+  return std::max(sum(region.read_bytes), sum(region.written_bytes));
+}
+
 /// The chance that a line is still there after `between` bytes of others. Exact LRU would be a step at the capacity;
 /// sets of a few ways, and distances that are only known to a factor of two, spread it over that factor on either side.
 double kept_after(double capacity, double between) {
@@ -83,13 +88,13 @@ class Caches {
 
   Traffic run() {
     for (const RegionTraffic& region : counts_.regions)
-      all_bytes_ += std::min(region.size, blocks_ * std::max(sum(region.read_bytes), sum(region.written_bytes)));
+      all_bytes_ += std::min(region.size, blocks_ * touched_bytes(region));
     double footprint = 0, touched = 0, private_bytes = 0;
     for (const RegionTraffic& region : counts_.regions) {
       const double own = std::max(from_dram(region, region.read_bytes), from_dram(region, region.written_bytes));
       footprint += std::min(region.size, blocks_ * own);
       private_bytes += own;
-      touched += std::max(sum(region.read_bytes), sum(region.written_bytes));
+      touched += touched_bytes(region);
     }
     // Launches are timed back to back, so one whose data fits in L2 finds it there.
     cold_ = 1 - kept_in_sweep(l2_bytes_, footprint);
@@ -190,9 +195,7 @@ class Caches {
     if (table.size == 0 || loaded == 0) return {1, 1};
     double between = table.size;
     for (const RegionTraffic& other : counts_.regions)
-      if (&other != &table)
-        between +=
-            std::min(other.size, std::max(sum(other.read_bytes), sum(other.written_bytes)) * table.size / loaded);
+      if (&other != &table) between += std::min(other.size, touched_bytes(other) * table.size / loaded);
     return {1 - kept_in_sweep(l1_bytes_, between), 1 - kept_in_sweep(l2_bytes_, between)};
   }
 

@@ -55,7 +55,7 @@ Fill fill_of(const WorkloadItem& item, const Layout& layout, const Bindings& sca
             .high = must_evaluate(item.high, scalars, item).real()};
   // The seed is a hash of the name, so that two buffers do not get the same random values.
   for (const char c : item.name) fill.seed = (fill.seed + c) * 0xD1342543DE82EF95ULL;
-  const bool integers = std::ranges::any_of(layout.fields, [](const Field& field) { return !is_real(field.type); });
+  const bool integers = !holds_reals(layout);
   if (fill.kind == Fill::Kind::random_in_range && (integers ? fill.high - fill.low < 1 : fill.high <= fill.low))
     fail_input(item.where, fmt::format("the range of '{}' is empty", item.name), "the upper end is excluded");
   return fill;

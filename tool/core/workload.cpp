@@ -92,6 +92,10 @@ Buffer relocated(Buffer buffer, std::span<const Buffer> buffers,
   return buffer;
 }
 
+bool holds_reals(const Layout& layout) {
+  return std::ranges::all_of(layout.fields, [](const Field& field) { return is_real(field.type); });
+}
+
 const Field* field_at(const Layout& layout, size_t offset) {
   const size_t within = offset % layout.size;
   for (const Field& field : layout.fields)

@@ -81,6 +81,9 @@ bool touches_link(const Buffer& buffer, size_t offset, size_t size);
 
 /// The field that holds the byte at `offset` of a buffer. Null for padding.
 const Field* field_at(const Layout& layout, size_t offset);
+
+/// Whether all its fields are of floating types.
+bool holds_reals(const Layout& layout);
 /// Formats a scalar with enough digits to tell it from any other value of its type.
 std::string scalar_text(ScalarType type, Bits bits);
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "support/parallel.hpp"
 #include "verify/hard_inputs.hpp"
@@ -22,11 +21,12 @@ std::vector<Finding> Examiner::witness(std::span<const Probe> probes, int64_t wo
   std::vector<Finding> findings(probes.size());
   std::vector<witness::Hints> hints(probes.size(), hints_);
   // The largest start first, so that no thread is left with one of them when the others are done.
-  std::vector<size_t> order(probes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](size_t i) { return subject_.domain().volume(probes[i].point); });
+  std::vector<std::pair<double, size_t>> by_volume;
+  by_volume.reserve(probes.size());
+  for (const Probe& probe : probes) by_volume.emplace_back(subject_.domain().volume(probe.point), by_volume.size());
+  std::ranges::sort(by_volume, std::greater());
   parallel_for(probes.size(), jobs_, [&](size_t turn) {
-    const size_t i = order[turn];
+    const size_t i = by_volume[turn].second;
     const Probe& probe = probes[i];
     try {
       findings[i] = subject_.compare(

@@ -17,10 +17,6 @@ constexpr double kHuge = 1e30;
 /// Good as an index and as a length, and unlike 0 it seldom ends a loop or switches work off.
 constexpr double kEqualValue = 1;
 
-bool holds_reals(const Layout& layout) {
-  return std::ranges::all_of(layout.fields, [](const Field& field) { return is_real(field.type); });
-}
-
 const Buffer& buffer_of(const Workload& workload, const Slot& slot) {
   return workload.buffers[workload.buffer_of.at(slot.name)];
 }

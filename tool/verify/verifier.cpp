@@ -192,16 +192,16 @@ class Verifier {
     return !result.has_failed();
   }
 
-  /// Records the findings of whole grids, and runs those that have passed again with equal data. A fault that only such
-  /// data shows may well be one of size, which a guard can rule out. Returns whether none has failed.
-  bool record_whole(std::span<const Probe> probes, std::vector<Finding> findings, int64_t work_limit) {
+  /// Runs those of `probes` that are proved again, with equal data. A fault that only such data shows may well be one
+  /// of size, which a guard can rule out. Returns whether none has failed.
+  bool try_equal_data(std::span<const Probe> probes, int64_t work_limit) {
     const std::optional<Variation> equal = equal_data(subject_);
-    bool passed = true;
+    if (!equal) return true;
     std::vector<Probe> again;
-    for (size_t i = 0; const Probe& probe : probes) {
-      passed &= record(probe, std::move(findings[i++]));
-      if (equal && results_.at(probe.point).is_proved()) again.push_back({probe.point, *equal});
-    }
+    for (const Probe& probe : probes)
+      if (results_.contains(probe.point) && results_.at(probe.point).is_proved())
+        again.push_back({probe.point, *equal});
+    bool passed = true;
     for (size_t i = 0; Finding& finding : examiner_.witness(again, work_limit)) {
       const Probe& probe = again[i++];
       if (is_refutation(finding)) passed &= record(probe, std::move(finding));
@@ -259,18 +259,15 @@ class Verifier {
       else
         samples.push_back(sample_at(point));
     }
-    std::vector<Probe> ended;
-    std::vector<Finding> findings;
+    bool passed = true;
     for (size_t i = 0; Finding& finding : examiner_.witness(whole)) {
       const Probe& probe = whole[i++];
-      if (finding.kind == Kind::too_large) {
+      if (finding.kind == Kind::too_large)
         samples.push_back(sample_at(probe.point));
-        continue;
-      }
-      ended.push_back(probe);
-      findings.push_back(std::move(finding));
+      else
+        passed &= record(probe, std::move(finding));
     }
-    bool passed = record_whole(ended, std::move(findings), kSampleWork);
+    passed &= try_equal_data(whole, kSampleWork);
     for (size_t i = 0; Finding& finding : examiner_.witness(extreme, kCheapWork)) {
       const Probe& probe = extreme[i++];
       if (finding.kind == Kind::too_large)
@@ -335,10 +332,13 @@ class Verifier {
     std::vector<Probe> unproved;
     for (const Point& point : plan.neighbours)
       if (!results_.contains(point) || !results_.at(point).is_proved()) unproved.push_back({point});
-    std::vector<Finding> findings = examiner_.witness(unproved, Examiner::kUtmostWork / 4);
-    for (Finding& finding : findings)
+    bool passed = true;
+    for (size_t i = 0; Finding& finding : examiner_.witness(unproved, Examiner::kUtmostWork / 4)) {
       if (finding.kind == Kind::too_large) finding = {Kind::unknown, "a size that is too large to run on the CPU"};
-    return record_whole(unproved, std::move(findings), Examiner::kUtmostWork / 4);
+      passed &= record(unproved[i++], std::move(finding));
+    }
+    passed &= try_equal_data(unproved, Examiner::kUtmostWork / 4);
+    return passed;
   }
 
   // Other data. No guard can look at data, so a variant that fails on any that the default takes is turned down.

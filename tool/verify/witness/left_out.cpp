@@ -25,8 +25,7 @@ std::vector<Workload> with_other_inputs(const Workload& workload, const Run& sta
   const auto add = [&](const Twist& twist, bool only_reals) {
     for (size_t i = 0; Buffer& buffer : others.emplace_back(workload).buffers) {
       const bool is_input = !standard.memory.regions()[i++].written;
-      const auto is_floating = [](const Field& field) { return is_real(field.type); };
-      if (is_input && (!only_reals || std::ranges::all_of(buffer.layout.fields, is_floating))) buffer.twist = twist;
+      if (is_input && (!only_reals || holds_reals(buffer.layout))) buffer.twist = twist;
     }
   };
   add({}, false);

@@ -74,8 +74,7 @@ class Machine {
 
  private:
   size_t add_region(Buffer buffer, Space space, bool writable, bool symbolic) {
-    const bool has_integers =
-        std::ranges::any_of(buffer.layout.fields, [](const Field& field) { return !is_real(field.type); });
+    const bool has_integers = !holds_reals(buffer.layout);
     const size_t index = run_.memory.add(std::move(buffer), space, writable, symbolic && !options_.all_known);
     if (has_integers) block_.integer_sources |= source_bit(index);
     return index;
